@@ -27,4 +27,10 @@ class IllustratedTurn(Turn, frozen=True):
     images: tuple[Callable[[], str], ...] = ()
 
 
+class SignedTurn(Turn, frozen=True):
+    """A reply whose endpoint wants something back with each of its calls, such as Gemini's thought signature."""
+
+    signatures: tuple[str, ...] = ()  # one for each call, opaque to all but that endpoint
+
+
 Turns = tuple[Turn, ...]

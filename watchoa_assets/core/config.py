@@ -1,5 +1,6 @@
 """What `watchoa.toml` may say. docs/configuration.md describes each key."""
 
+import json
 import re
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
@@ -56,6 +57,19 @@ def _field_values(given: object) -> object:
     return tuple(sorted(given.items()))
 
 
+def _json_table(given: object) -> object:
+    """As JSON text, for the same reason."""
+    try:
+        table = json.loads(given) if isinstance(given, str) else given
+        text = json.dumps(table, sort_keys=True, ensure_ascii=False, allow_nan=False)
+    except (ValueError, TypeError):
+        table = None
+    if not isinstance(table, dict):
+        raise ValueError("give a table of JSON values, as in { enable_thinking = false }")
+    return text
+
+
+JsonTable = Annotated[str, BeforeValidator(_json_table)]
 FieldValues = Annotated[tuple[tuple[str, bool | int | float | str], ...], BeforeValidator(_field_values)]
 Name = Annotated[str, AfterValidator(_usable_name)]
 JudgeName = Annotated[Name, AfterValidator(_free_for_a_judge)]
@@ -173,6 +187,9 @@ class ModelConfig(ConfigSection):
     dtype: Literal["float32", "bfloat16", "float16"] = "float32"
     device: str = "auto"
     trust_remote_code: bool = False
+    reasoning_effort: Said | None = None
+    chat_template_kwargs: JsonTable = "{}"
+    extra_body: JsonTable = "{}"  # added to each request to an endpoint
     base_url: str | None = None
     api_key_env: str | None = None
     concurrency: int = Field(default=4, ge=1, le=256)
@@ -190,6 +207,8 @@ class ModelConfig(ConfigSection):
             raise ValueError("`api_key_env` is the name of an environment variable, not the key itself")
         if self.base_url and self.adapter:
             raise ValueError("`adapter` does nothing with `base_url`; set `model` to the name that serves the adapter")
+        if self.extra_body != "{}" and not self.base_url:
+            raise ValueError("`extra_body` does nothing without `base_url`; a local model takes `chat_template_kwargs`")
         if self.model and self.api_key_env and not self.base_url:
             raise ValueError('a served model needs `base_url`; OpenAI\'s is "https://api.openai.com/v1"')
         return self

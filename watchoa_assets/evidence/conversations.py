@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Iterable, Iterator
 
-from watchoa_assets.core.chat import Turn
+from watchoa_assets.core.chat import SignedTurn, Turn
 from watchoa_assets.core.records.evidence import Message
 from watchoa_assets.core.records.replies import Generation
 
@@ -29,6 +29,8 @@ class Conversations:
 
 
 def reply_turn(generation: Generation) -> Turn:
+    if generation.signatures:
+        return SignedTurn("assistant", generation.reply, generation.tool_calls, generation.signatures)
     return Turn("assistant", generation.reply, generation.tool_calls)
 
 

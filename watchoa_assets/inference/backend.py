@@ -23,6 +23,7 @@ class Request(msgspec.Struct, frozen=True):
     turns: tuple[Turn, ...]
     sample: int = 0
     draft: str | None = None  # a guess at the reply: it can save time, and never changes the result
+    schema: JsonSchema | None = None  # narrower than the one asked for, which a local model is held to instead
 
 
 class Completion(msgspec.Struct, frozen=True):
@@ -37,6 +38,7 @@ class Completion(msgspec.Struct, frozen=True):
     transient: bool = False  # the error was the endpoint's, so asking again may succeed
     refused: tuple[str, ...] = ()  # settings that the endpoint would not take, and that were left out
     tokens: tuple[int, ...] = ()  # all that a local model generated
+    signatures: tuple[str, ...] = ()  # as in `SignedTurn`
 
 
 class Question(msgspec.Struct, frozen=True):

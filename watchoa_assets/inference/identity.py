@@ -36,7 +36,13 @@ def identify(config: ModelConfig, root: Path) -> Identity:
     declared = {"endpoint": endpoint, "model": model, "revision": config.revision}
     if (whole := (selecting_url(config.base_url), config.model)) != (endpoint, model):
         declared["address"] = ids.make_id("address", whole)
-    return Identity("declared", {name: value for name, value in declared.items() if value})
+    return Identity("declared", {name: value for name, value in declared.items() if value} | _options(config))
+
+
+def _options(config: ModelConfig) -> dict[str, str]:
+    """Those of a model's own keys that change its replies. A request's body may hold a secret, so it is hashed."""
+    given = config.model_dump(include={"reasoning_effort", "chat_template_kwargs", "extra_body"}, exclude_defaults=True)
+    return given | ({"extra_body": ids.make_id("body", config.extra_body)} if "extra_body" in given else {})
 
 
 def identity_settings(config: ModelConfig, root: Path) -> dict[str, object]:
@@ -70,7 +76,7 @@ def measure(files: ModelFiles, config: ModelConfig, root: Path) -> Identity:
         "code": files.code_files() if config.trust_remote_code else [],
     }
     hashes = {part: _digest(paths, state_folder(root) / "hashes") for part, paths in parts.items() if paths}
-    return Identity("measured", {**hashes, "dtype": config.dtype})
+    return Identity("measured", {**hashes, "dtype": config.dtype, **_options(config)})
 
 
 def _digest(paths: Iterable[Path], memo: Path) -> str:

@@ -26,7 +26,7 @@ def add_tables_and_columns(connection: Connection) -> None:
 
 
 # Step N takes a store from format N - 1 to format N. A release that changes a record appends a step.
-MIGRATIONS: list[Callable[[Connection], None]] = [add_tables_and_columns, add_tables_and_columns]
+MIGRATIONS: list[Callable[[Connection], None]] = [add_tables_and_columns] * 3
 
 
 def current_format() -> int:

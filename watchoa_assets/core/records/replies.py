@@ -32,6 +32,7 @@ class Generation(Row, frozen=True, kw_only=True):
     id_column = "generation_id"
     prefix = "gen"
     overridable = True
+    beside = ("signatures",)
 
     checkpoint: str
     checkpoint_id: str
@@ -46,6 +47,7 @@ class Generation(Row, frozen=True, kw_only=True):
     settings: str | None = None  # JSON
     transient: bool | None = None  # the error was the endpoint's, so the next run asks again
     refusal: str | None = None  # the logged answer which says that its purchase did not run
+    signatures: tuple[str, ...] | None = None  # what its endpoint wants back with each call
 
 
 class ActionProbability(Row, frozen=True, kw_only=True):

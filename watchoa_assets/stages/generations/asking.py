@@ -74,4 +74,5 @@ def generation_of(completion: Completion, checkpoint: Checkpoint) -> Generation:
         prompt_tokens=completion.prompt_tokens,
         completion_tokens=completion.completion_tokens,
         settings=settings,
+        signatures=completion.signatures or None,
     )
