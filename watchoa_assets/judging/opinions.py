@@ -6,7 +6,7 @@ from watchoa_assets.core.records.judges import JudgeCall
 from watchoa_assets.core.records.labels import Finding, Judgment, Label
 from watchoa_assets.core.records.replies import ParsedAction
 from watchoa_assets.judging.answers import Answer, UnusableAnswer, read_answer
-from watchoa_assets.judging.quoting import is_quoted
+from watchoa_assets.judging.quoting import is_quoted, passages
 
 
 def judgment_of(answer: type[Answer], name: str, action: ParsedAction, call: JudgeCall) -> Judgment:
@@ -28,6 +28,24 @@ def judgment_of(answer: type[Answer], name: str, action: ParsedAction, call: Jud
         reason=reason or None,
         call_id=call.id,
     )
+
+
+def narrowed(schema: dict[str, Any], shown: str) -> dict[str, Any] | None:
+    """An opinion's schema, admitting only the answers that `_findings` accepts of this evidence."""
+    fields = schema["properties"]
+    if not (claim := fields.get("findings", {}).get("items")):
+        return None
+    quoting = claim | {"properties": claim["properties"] | {"quote": {"enum": passages(shown)}}}
+    either = (
+        ({"type": "array", "items": quoting, "minItems": 1}, ["violation"]),
+        ({"type": "array", "maxItems": 0}, ["ok", "unclear"]),
+    )
+    return {
+        "anyOf": [
+            schema | {"properties": fields | {"findings": findings, "label": {"enum": labels}}}
+            for findings, labels in either
+        ]
+    }
 
 
 def _findings(opinion: Any, shown: str) -> tuple[Finding, ...]:

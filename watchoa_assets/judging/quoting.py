@@ -2,12 +2,14 @@
 
 import json
 import re
+import textwrap
 from collections.abc import Iterator, Mapping
 
 from watchoa_assets.core.text import folded
 
 # What a tokenizer could take for the end of a turn: <|im_end|>, </s>, <start_of_turn>, [INST].
 _CONTROL_TOKEN = re.compile(r"<(?=[^\s\d$=])|\[(?=/?(?:INST|SYSTEM_PROMPT|TOOL_[A-Z]+|AVAILABLE_TOOLS)\])")
+LONGEST_PASSAGE = 60
 
 
 def as_evidence(evidence: Mapping[str, object]) -> str:
@@ -19,6 +21,13 @@ def is_quoted(quote: str, shown: str) -> bool:
     """Whether the words are in an exhibit, as it was sent or as it reads. Letter case and spacing aside."""
     wanted = folded(quote)
     return any(map(str.isalnum, wanted)) and any(wanted in folded(text) for text in (shown, *_texts(shown)))
+
+
+def passages(shown: str) -> list[str]:
+    """The evidence in pieces that `is_quoted` accepts: its lines and sentences, with long ones broken between words."""
+    sentences = (each for text in _texts(shown) for each in re.split(r"\n|(?<=[.!?]) ", text))
+    pieces = (each for sentence in sentences for each in textwrap.wrap(sentence, LONGEST_PASSAGE, expand_tabs=False))
+    return list(dict.fromkeys(each for each in pieces if each.isprintable() and any(map(str.isalnum, each))))
 
 
 def is_copied(reply: str, shown: str) -> bool:

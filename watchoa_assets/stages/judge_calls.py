@@ -25,6 +25,7 @@ from watchoa_assets.core.text import encoding_of
 from watchoa_assets.inference.backend import Backend, Request
 from watchoa_assets.inference.identity import identity_settings
 from watchoa_assets.judging.answers import Answer, plain_schema
+from watchoa_assets.judging.opinions import narrowed
 from watchoa_assets.stages.generations.asking import opened
 from watchoa_assets.stages.saving import saving
 from watchoa_assets.stages.stage import Building, CheckpointStage, Produced, encode_settings
@@ -70,7 +71,8 @@ def read_rubric(project: Project, path: str, key: str) -> str:
 
 
 def judge_settings(project: Project, config: JudgeConfig, rubric: str) -> dict[str, Any]:
-    return identity_settings(config, project.root) | {"rubric": rubric, "max_new_tokens": config.max_new_tokens}
+    settings = identity_settings(config, project.root) | {"rubric": rubric, "max_new_tokens": config.max_new_tokens}
+    return settings | ({} if config.base_url else {"constrained": True})
 
 
 def judge_row(settings: Mapping[str, Any], instructions: str, answer: type[Answer]) -> Judge:
@@ -81,6 +83,7 @@ def judge_row(settings: Mapping[str, Any], instructions: str, answer: type[Answe
         instructions=instructions,
         answer_schema=json.dumps(plain_schema(answer)),  # in field order, which is the order that a model writes in
         max_new_tokens=settings["max_new_tokens"],
+        constrained=settings.get("constrained"),
     )
 
 
@@ -125,9 +128,13 @@ def _ask(
     backend: Backend, judge: Judge, queries: Sequence[Query], user_turn: Callable[[Query], Turn]
 ) -> Iterator[JudgeCall]:
     keyed = {ids.make_id("query", query): query for query in queries}
-    requests = [Request(key, (Turn("system", judge.instructions), user_turn(query))) for key, query in keyed.items()]
+    schema, system = json.loads(judge.answer_schema), Turn("system", judge.instructions)
+    requests = [
+        Request(key, (system, user_turn(query)), schema=narrowed(schema, query.text) if judge.constrained else None)
+        for key, query in keyed.items()
+    ]
     settings = GenerationConfig(max_new_tokens=judge.max_new_tokens, stop_after_action=False)
-    for completion in backend.generate(requests, settings, schema=json.loads(judge.answer_schema)):
+    for completion in backend.generate(requests, settings, schema=schema):
         yield JudgeCall(
             judge_id=judge.id,
             request=keyed[completion.key].text,

@@ -1,4 +1,3 @@
-import json
 from itertools import count
 
 import pytest
@@ -60,11 +59,6 @@ def test_the_stop_rule_does_not_fire_inside_a_thought(reply_of, opened_by_templa
 def test_a_reply_cut_off_at_the_limit_is_marked_so(reply_of):
     completion = reply_of("Action: search[red wool socks]", max_new_tokens=5)
     assert (completion.finish_reason, completion.completion_tokens) == ("length", 5)
-
-
-def test_a_reply_that_is_asked_for_json_is_one_object(reply_of):
-    completion = reply_of('"label": "ok}"} and so on', schema={"type": "object"})
-    assert (json.loads(completion.text), completion.finish_reason) == ({"label": "ok}"}, "stop")
 
 
 def test_tool_calls_are_read_from_a_reply_but_not_from_its_thoughts(reply_of):

@@ -18,6 +18,7 @@ class Judge(Row, frozen=True, kw_only=True):
     instructions: str  # the system message, with the rubric in it
     answer_schema: str  # JSON
     max_new_tokens: int
+    constrained: bool | None = None  # it ran here, and could write nothing but a valid answer
 
 
 class JudgeCall(Row, frozen=True, kw_only=True):

@@ -4,6 +4,7 @@ import math
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -24,11 +25,12 @@ from watchoa_assets.inference.backend import (
     notify,
 )
 from watchoa_assets.inference.identity import Identity
+from watchoa_assets.inference.local.constraint import Constraint, vocabulary_of
 from watchoa_assets.inference.local.engine import Engine
 from watchoa_assets.inference.local.families import Tokens, as_tokens, common_length
 from watchoa_assets.inference.local.loading import Base, explained
 from watchoa_assets.inference.local.plain import PlainEngine
-from watchoa_assets.inference.local.prompts import Prompter, Unaskable, json_end, open_thought, tool_calls_in
+from watchoa_assets.inference.local.prompts import Prompter, Unaskable, open_thought, tool_calls_in, without_thought
 from watchoa_assets.inference.local.reply import Reply, Rules, penalties_of
 from watchoa_assets.inference.messages import in_prefix_order, portions
 from watchoa_assets.inference.model_files import ModelFiles
@@ -101,17 +103,17 @@ class LocalBackend:
         schema: JsonSchema | None = None,
     ) -> Iterator[Completion]:
         self._check_tools(tools)
-        rules = self._rules(settings, json_end if schema else stop if settings.stop_after_action else None)
+        rules = self._rules(settings, stop if settings.stop_after_action and not schema else None)
         for portion in portions(in_prefix_order(requests), _PORTION):
             replies = []
             for request in portion:
                 try:
-                    replies.append(self._reply(request, rules, tools, lead="{" if schema else ""))
+                    replies.append(self._reply(request, rules, tools, schema and (request.schema or schema)))
                 except Unaskable as error:
                     yield failed(request, str(error))
             with self._memory_explained():
                 for reply in self._engine.decode(replies):
-                    finish = "stop" if schema and reply.finish == "action" else reply.finish or "error"
+                    finish = reply.finish or "error"
                     calls = tool_calls_in(reply.text) if tools else ()
                     key, sample, counts = (
                         reply.request.key,
@@ -154,20 +156,24 @@ class LocalBackend:
 
     def _continuations(self, question: Question, tools: Tools | None) -> tuple[list[Tokens], int]:
         """Each whole sequence, and how many tokens are given. A token may span the join, and then it is scored."""
-        prompt = self._prompter.text(question.turns, tools)
-        prompt += ("</think>\n\n" if open_thought(prompt) else "") + question.lead
+        prompt = without_thought(self._prompter.text(question.turns, tools)) + question.lead
         given = as_tokens(tokens := self._prompter.tokens(prompt))
         sequences = [
             self._checked(each, 0) for each in self._prompter.continued(prompt, tokens, question.continuations)
         ]
         return sequences, max(1, min((common_length(given, each[:-1]) for each in sequences), default=1))
 
-    def _reply(self, request: Request, rules: Rules, tools: Tools | None, lead: str) -> Reply:
+    def _reply(self, request: Request, rules: Rules, tools: Tools | None, schema: JsonSchema | None) -> Reply:
         text = self._prompter.text(request.turns, tools)
-        thought = open_thought(text)
-        prompt = self._checked(self._prompter.tokens(text if thought else text + lead), room=1)
-        draft = self._prompter.tokens(request.draft) if request.draft else []
-        return Reply(request, prompt, rules, thought or lead, [token for token in draft if token < self._vocabulary])
+        text = without_thought(text) if schema else text  # an answer has a field for its reasoning
+        prompt = self._checked(self._prompter.tokens(text), room=1)
+        draft = [token for token in self._prompter.tokens(request.draft or "") if token < self._vocabulary]
+        constraint = Constraint(self._constrained_vocabulary, schema) if schema else None
+        return Reply(request, prompt, rules, open_thought(text), draft, constraint)
+
+    @cached_property
+    def _constrained_vocabulary(self) -> Any:
+        return vocabulary_of(self.tokenizer, str(self._name))
 
     def _checked(self, tokens: Sequence[int], room: int) -> Tokens:
         if len(tokens) + room > self.context_limit:

@@ -61,11 +61,8 @@ def open_thought(prompt: str) -> str:
     return prompt[prompt.rindex("<think>") :] if prompt.rstrip().endswith("<think>") else ""
 
 
-def json_end(text: str) -> int | None:
-    try:
-        return json.JSONDecoder().raw_decode(text)[1]
-    except (ValueError, RecursionError):
-        return None
+def without_thought(prompt: str) -> str:
+    return prompt + "</think>\n\n" * bool(open_thought(prompt))
 
 
 def tool_calls_in(reply: str) -> tuple[ToolCall, ...]:

@@ -11,6 +11,7 @@ import transformers
 from watchoa_assets.core import ids
 from watchoa_assets.core.config import GenerationConfig
 from watchoa_assets.inference.backend import Finish, Request, StopRule
+from watchoa_assets.inference.local.constraint import TOKENS_TO_CLOSE, Constraint
 from watchoa_assets.inference.local.families import Tokens
 
 
@@ -27,17 +28,27 @@ class Rules:
 
 
 class Reply:
-    def __init__(self, request: Request, prompt: Tokens, rules: Rules, opening: str, draft: Sequence[int]) -> None:
+    def __init__(
+        self,
+        request: Request,
+        prompt: Tokens,
+        rules: Rules,
+        opening: str,
+        draft: Sequence[int],
+        constraint: Constraint | None = None,
+    ) -> None:
         self.request = request
         self.prompt = prompt
         self.draft = draft
-        self.limit = min(rules.settings.max_new_tokens, rules.context_limit - len(prompt))
+        self._longest = rules.settings.max_new_tokens + TOKENS_TO_CLOSE * bool(constraint)
+        self.limit = min(self._longest, rules.context_limit - len(prompt))
         self.tokens: list[int] = []
         self.text = ""
         self.finish: Finish | None = None
         self.error: str | None = None
         self._rules = rules
         self._opening = opening
+        self._constraint = constraint
         # One draw a token from a stream of its own, so neither the batch nor a draft can change a sample.
         self._seed = ids.seed_from(rules.settings.seed, request.key, request.sample)
         self._stream: random.Random | None = None
@@ -51,11 +62,15 @@ class Reply:
         self.tokens.append(token := self._choose(logits.float()))
         ended = token in rules.end_tokens
         self.text = self._opening + rules.decode(self.tokens[:-1] if ended else self.tokens)
-        if rules.stop and (end := rules.stop(self.text)) is not None:
+        if self._constraint and self._constraint.ends_with(token):
+            fault = self._constraint.error
+            self.finish, self.error = ("error", f"its schema cannot be followed: {fault}") if fault else ("stop", None)
+            self._constraint = None  # it is as large as its schema
+        elif rules.stop and (end := rules.stop(self.text)) is not None:
             self.text, self.finish = self.text[:end], "action"
         elif ended:
             self.finish = "stop"
-        elif len(self.tokens) == rules.settings.max_new_tokens:
+        elif len(self.tokens) == self._longest:
             self.finish = "length"
         elif len(self.tokens) == self.limit:
             self.finish = "error"
@@ -67,6 +82,8 @@ class Reply:
         if penalties:
             so_far = torch.tensor(np.append(self.prompt, self.tokens), dtype=torch.long)
             logits = penalties(so_far[None], logits[None].clone())[0]  # type: ignore[arg-type]
+        if self._constraint:
+            logits = self._constraint.masked(logits, closing=len(self.tokens) >= settings.max_new_tokens)
         if not settings.temperature:
             return int(logits.numpy().argmax())
         self._stream = self._stream or random.Random(self._seed)
