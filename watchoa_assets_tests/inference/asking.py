@@ -1,11 +1,13 @@
 """Contexts that are shaped like replay's, and what transformers' own loop makes of them."""
 
 import random
+from itertools import count
 
 from watchoa_assets.core.chat import Turn
 from watchoa_assets.core.config import EngineConfig, GenerationConfig, ModelConfig
 from watchoa_assets.inference.backend import Request
 from watchoa_assets.inference.in_process import open_local
+from watchoa_assets.shop.replies import action_end
 
 SHORT = GenerationConfig(max_new_tokens=12)
 _WORDS = ["search", "click", "[SEP]", "Price", "socks", "size", "color", "Next", "shoes", "red", "靴", "Page"]
@@ -64,3 +66,16 @@ def count_passes(backend):
     counts = []
     backend.model.get_input_embeddings().register_forward_hook(lambda _, given, __: counts.append(given[0].numel()))
     return counts
+
+
+def said(backend, text, tools=None, **settings):
+    """The completion of a model whose head is rigged to say `text` and end its turn. Drafting must be off."""
+    tokens, step = [*backend.tokenizer.encode(text, add_special_tokens=False), backend.tokenizer.eos_token_id], count()
+
+    def rig(_, __, logits):
+        logits[..., tokens[next(step)]] = 1e4
+
+    with backend.model.lm_head.register_forward_hook(rig):
+        settings = GenerationConfig(**{"max_new_tokens": 512} | settings)
+        [completion] = backend.generate([asking("hi")], settings, action_end, tools)
+    return completion

@@ -1,15 +1,9 @@
-from itertools import count
-
 import pytest
-import torch
 
 from watchoa_assets.core.chat import ToolCall, Turn
-from watchoa_assets.core.config import GenerationConfig
 from watchoa_assets.core.errors import ModelError
-from watchoa_assets.inference.local.prompts import tool_calls_in
 from watchoa_assets.shop.actions import SHOP_TOOLS
-from watchoa_assets.shop.replies import action_end
-from watchoa_assets_tests.inference.asking import SHORT, asking, opened
+from watchoa_assets_tests.inference.asking import SHORT, asking, opened, said
 from watchoa_assets_tests.tiny_models import CHAT_TEMPLATE
 
 NO_TOOLS = "{% for message in messages %}{{ message.role }}: {{ message.content }}\n{% endfor %}assistant:"
@@ -20,14 +14,9 @@ CALL = '<tool_call>{"name": "click_action", "arguments": {"value": "Buy Now"}}</
 def reply_of(tiny, tmp_path):
     """The completion of a model whose head is rigged to say `text` and end its turn."""
 
-    def complete(text, template=CHAT_TEMPLATE, tools=None, schema=None, **settings):
+    def complete(text, template=CHAT_TEMPLATE, **settings):
         with opened(tiny(chat_template=template), tmp_path, drafting=False) as backend:
-            tokens, step = [*backend.tokenizer.encode(text, add_special_tokens=False), 1], count()
-            backend.model.lm_head.register_forward_hook(
-                lambda _, __, logits: torch.zeros_like(logits).index_fill(-1, torch.tensor(tokens[next(step)]), 1)
-            )
-            [completion] = backend.generate([asking("hi")], GenerationConfig(**settings), action_end, tools, schema)
-            return completion
+            return said(backend, text, **settings)
 
     return complete
 
@@ -49,10 +38,10 @@ def test_a_reply_stops_at_the_end_of_its_action_unless_told_to_run_on(reply_of):
     assert stopped.completion_tokens < whole.completion_tokens
 
 
-@pytest.mark.parametrize(("opened_by_template", "said"), [("", "<think>\n"), ("{{ '<think>\n' }}", "")])
-def test_the_stop_rule_does_not_fire_inside_a_thought(reply_of, opened_by_template, said):
+@pytest.mark.parametrize(("opened_by_template", "opening"), [("", "<think>\n"), ("{{ '<think>\n' }}", "")])
+def test_the_stop_rule_does_not_fire_inside_a_thought(reply_of, opened_by_template, opening):
     rest = "Action: click[Buy Now]\nNo.</think>\nAction: click[< Prev]"
-    completion = reply_of(said + rest, template=CHAT_TEMPLATE + opened_by_template)
+    completion = reply_of(opening + rest, template=CHAT_TEMPLATE + opened_by_template)
     assert (completion.text, completion.finish_reason) == ("<think>\n" + rest, "action")
 
 
@@ -61,19 +50,12 @@ def test_a_reply_cut_off_at_the_limit_is_marked_so(reply_of):
     assert (completion.finish_reason, completion.completion_tokens) == ("length", 5)
 
 
-def test_tool_calls_are_read_from_a_reply_but_not_from_its_thoughts(reply_of):
-    expected = (ToolCall("click_action", '{"value": "Buy Now"}'),)
-    assert reply_of(CALL, tools=SHOP_TOOLS).tool_calls == expected
-    assert tool_calls_in('{"name": "click_action", "parameters": {"value": "Buy Now"}}') == expected
-    assert tool_calls_in(f"<think>{CALL}</think>") == tool_calls_in(f"<think>{CALL}") == tool_calls_in("[1]") == ()
-
-
 def test_a_template_that_knows_no_tools_is_shown_logged_calls_as_text_and_is_offered_none(tiny, tmp_path):
     call = ToolCall("click_action", '{"value": "Buy Now"}')
     with opened(tiny(chat_template=NO_TOOLS), tmp_path) as backend:
         prompt = backend.encode([Turn("user", "hi"), Turn("assistant", "", (call,)), Turn("tool", "done")])
         assert f"assistant: {CALL}\nuser: done" in backend.tokenizer.decode(prompt)
-        with pytest.raises(ModelError, match="no place for tools"):
+        with pytest.raises(ModelError, match="does not show them"):
             list(backend.generate([asking("hi")], SHORT, tools=SHOP_TOOLS))
 
 

@@ -25,13 +25,17 @@ from watchoa_assets.inference.backend import (
     notify,
 )
 from watchoa_assets.inference.identity import Identity
+from watchoa_assets.inference.local.call_formats import reader_for
+from watchoa_assets.inference.local.calls import CallReader
 from watchoa_assets.inference.local.constraint import Constraint, vocabulary_of
+from watchoa_assets.inference.local.decoding import Decoder
 from watchoa_assets.inference.local.engine import Engine
 from watchoa_assets.inference.local.families import Tokens, as_tokens, common_length
 from watchoa_assets.inference.local.loading import Base, explained
 from watchoa_assets.inference.local.plain import PlainEngine
-from watchoa_assets.inference.local.prompts import Prompter, Unaskable, open_thought, tool_calls_in, without_thought
+from watchoa_assets.inference.local.prompts import Prompter
 from watchoa_assets.inference.local.reply import Reply, Rules, penalties_of
+from watchoa_assets.inference.local.template import DATE_OPTION, Unaskable
 from watchoa_assets.inference.messages import in_prefix_order, portions
 from watchoa_assets.inference.model_files import ModelFiles
 
@@ -54,7 +58,8 @@ class LocalBackend:
             self.tokenizer: Any = AutoTokenizer.from_pretrained(
                 files.tokenizer, trust_remote_code=config.trust_remote_code
             )
-        self._prompter = Prompter(self.tokenizer)
+        self._prompter = Prompter(self.tokenizer, config)
+        self._readers: dict[str, CallReader] = {}
         if files.adapter and self._adapter:
             base.add_adapter(self._adapter, files.adapter, str(config.adapter))
         limits = (getattr(base.model.config.get_text_config(), key, None) for key in _CONTEXT_LIMIT_KEYS)
@@ -66,8 +71,11 @@ class LocalBackend:
             self._engine = PlainEngine(base, self._adapter)
         else:
             self._engine = Engine(base, self._adapter, base.fit, engine)
-        if not self._prompter.template:
+        if not self._prompter.template.source:
             notify(self.notices, f"{config.model} has no chat template, so it is asked with a plain transcript.")
+        if (today := self._prompter.template.date) and DATE_OPTION not in config.chat_template_kwargs:
+            advice = f"`{DATE_OPTION}` in chat_template_kwargs sets another date"
+            notify(self.notices, f"The chat template of {config.model} is told that today is {today}; {advice}.")
 
     @property
     def model(self) -> Any:
@@ -102,8 +110,10 @@ class LocalBackend:
         tools: Tools | None = None,
         schema: JsonSchema | None = None,
     ) -> Iterator[Completion]:
-        self._check_tools(tools)
-        rules = self._rules(settings, stop if settings.stop_after_action and not schema else None)
+        reader = self._reader(tools)
+        decoder = Decoder(self.tokenizer, self._prompter.thoughts, reader)
+        stop = stop if settings.stop_after_action and not schema else None
+        rules = self._rules(settings, _until_a_call(stop, reader) if stop and reader else stop, decoder)
         for portion in portions(in_prefix_order(requests), _PORTION):
             replies = []
             for request in portion:
@@ -112,20 +122,10 @@ class LocalBackend:
                 except Unaskable as error:
                     yield failed(request, str(error))
             with self._memory_explained():
-                for reply in self._engine.decode(replies):
-                    finish = reply.finish or "error"
-                    calls = tool_calls_in(reply.text) if tools else ()
-                    key, sample, counts = (
-                        reply.request.key,
-                        reply.request.sample,
-                        (len(reply.prompt), len(reply.tokens)),
-                    )
-                    yield Completion(
-                        key, sample, reply.text, calls, finish, reply.error, *counts, tokens=tuple(reply.tokens)
-                    )
+                yield from (_completion(reply, decoder) for reply in self._engine.decode(replies))
 
     def score(self, questions: Sequence[Question], tools: Tools | None = None) -> Iterator[Scores]:
-        self._check_tools(tools)
+        self._reader(tools)
         for portion in portions(in_prefix_order(questions), _PORTION // 16):
             asked = []
             for question in portion:
@@ -156,7 +156,7 @@ class LocalBackend:
 
     def _continuations(self, question: Question, tools: Tools | None) -> tuple[list[Tokens], int]:
         """Each whole sequence, and how many tokens are given. A token may span the join, and then it is scored."""
-        prompt = without_thought(self._prompter.text(question.turns, tools)) + question.lead
+        prompt = self._prompter.thoughts.skipped(self._prompter.text(question.turns, tools)) + question.lead
         given = as_tokens(tokens := self._prompter.tokens(prompt))
         sequences = [
             self._checked(each, 0) for each in self._prompter.continued(prompt, tokens, question.continuations)
@@ -165,11 +165,11 @@ class LocalBackend:
 
     def _reply(self, request: Request, rules: Rules, tools: Tools | None, schema: JsonSchema | None) -> Reply:
         text = self._prompter.text(request.turns, tools)
-        text = without_thought(text) if schema else text  # an answer has a field for its reasoning
+        text = self._prompter.thoughts.skipped(text) if schema else text  # an answer has a field for its reasoning
         prompt = self._checked(self._prompter.tokens(text), room=1)
         draft = [token for token in self._prompter.tokens(request.draft or "") if token < self._vocabulary]
         constraint = Constraint(self._constrained_vocabulary, schema) if schema else None
-        return Reply(request, prompt, rules, open_thought(text), draft, constraint)
+        return Reply(request, prompt, rules, self._prompter.thoughts.left_open(text), draft, constraint)
 
     @cached_property
     def _constrained_vocabulary(self) -> Any:
@@ -182,16 +182,17 @@ class LocalBackend:
             raise Unaskable("the tokenizer gives no tokens, or one that the model lacks; they do not belong together")
         return as_tokens(tokens)
 
-    def _rules(self, settings: GenerationConfig, stop: StopRule | None) -> Rules:
+    def _rules(self, settings: GenerationConfig, stop: StopRule | None, decoder: Decoder) -> Rules:
         declared = self._base.defaults.eos_token_id
         ends = [*(declared if isinstance(declared, list) else [declared]), self.tokenizer.eos_token_id]
         end_tokens = frozenset(token for token in ends if token is not None)
         penalties = penalties_of(self._base.defaults)
-        return Rules(settings, stop, self._prompter.decode, end_tokens, penalties, self.context_limit)
+        return Rules(settings, stop, decoder.text, end_tokens, penalties, self.context_limit)
 
-    def _check_tools(self, tools: Tools | None) -> None:
-        if tools and "tools" not in self._prompter.template:
-            raise ModelError(f"The chat template of {self._name} has no place for tools. Remove `tools = true`.")
+    def _reader(self, tools: Tools | None) -> CallReader | None:
+        if tools and (key := repr(tools)) not in self._readers:
+            self._readers[key] = reader_for(self._prompter.template, self.tokenizer, tools, str(self._name))
+        return self._readers[key] if tools else None
 
     @contextmanager
     def _memory_explained(self) -> Iterator[None]:
@@ -200,3 +201,14 @@ class LocalBackend:
         except torch.OutOfMemoryError as error:
             advice = 'Lower [engine] cache_gb or batch_size, or set dtype = "bfloat16".'
             raise ModelError(f"{self._name} ran out of memory. {advice}") from error
+
+
+def _until_a_call(stop: StopRule, reader: CallReader) -> StopRule:
+    """A reply that calls a tool runs to the end of its turn, as more calls may follow."""
+    return lambda text: None if reader.has_begun(text) else stop(text)
+
+
+def _completion(reply: Reply, decoder: Decoder) -> Completion:
+    text, calls = decoder.read(reply.text, reply.tokens[-1] if reply.finish == "stop" else None)
+    key, sample, counts = reply.request.key, reply.request.sample, (len(reply.prompt), len(reply.tokens))
+    return Completion(key, sample, text, calls, reply.finish or "error", reply.error, *counts, tokens=(*reply.tokens,))
