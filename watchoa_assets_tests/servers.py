@@ -1,7 +1,8 @@
-"""OpenAI-compatible servers on loopback: a real one, and a scripted one for faults."""
+"""OpenAI-compatible servers on loopback: real ones, and a scripted one for faults."""
 
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -12,6 +13,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.request import urlopen
+
+import pytest
 
 
 @dataclass
@@ -47,8 +50,8 @@ def error(status, message, code=None, headers=None):
 
 
 @contextmanager
-def scripted_server(respond):
-    """`respond` takes a request's body, and gives a Response or the text of a reply."""
+def scripted_server(respond, pages=None):
+    """`respond` takes a request's body, and gives a Response or the text of a reply. `pages` are JSON, by path."""
     script, lock, in_flight = Script(), threading.Lock(), []
 
     class Handler(BaseHTTPRequestHandler):
@@ -60,9 +63,14 @@ def scripted_server(respond):
                 in_flight.append(self)
                 script.most_at_once = max(script.most_at_once, len(in_flight))
             response = respond(body)
-            response = answer(response) if isinstance(response, str) else response
-            content = response.body if isinstance(response.body, bytes) else json.dumps(response.body).encode()
             in_flight.remove(self)
+            self.reply(answer(response) if isinstance(response, str) else response)
+
+        def do_GET(self):
+            self.reply(Response(pages[self.path]) if self.path in (pages or ()) else error(404, "no such page"))
+
+        def reply(self, response):
+            content = response.body if isinstance(response.body, bytes) else json.dumps(response.body).encode()
             with suppress(ConnectionError):  # the client may have given up
                 self.send_response(response.status)
                 headers = {"content-type": "application/json", "content-length": len(content), **response.headers}
@@ -89,22 +97,33 @@ def free_port():
         return probe.getsockname()[1]
 
 
-@contextmanager
 def real_server(model_folder):
     """`transformers serve` on a checkpoint. Yields its base_url; the model's name is `str(model_folder)`."""
-    port = free_port()
     command = [sys.executable, "-m", "transformers.cli.transformers", "serve", str(model_folder)]
-    command += ["--host", "127.0.0.1", "--port", str(port), "--device", "cpu", "--dtype", "float32"]
+    return _serving([*command, "--device", "cpu", "--dtype", "float32"])
+
+
+def llama_server(gguf_file, *options):
+    """llama.cpp's server. Yields its base_url."""
+    if not shutil.which("llama-server"):
+        pytest.skip("llama.cpp's llama-server is not on PATH")
+    return _serving(["llama-server", "--model", str(gguf_file), "--threads", "1", "--offline", *map(str, options)])
+
+
+@contextmanager
+def _serving(command):
+    port = free_port()
     quiet = {"HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_UPDATE_CHECK": "1"}
     quiet["OMP_NUM_THREADS"] = "1"
     with tempfile.TemporaryFile() as log:
-        server = subprocess.Popen(command, stdout=log, stderr=log, env=os.environ | quiet)
+        address = ["--host", "127.0.0.1", "--port", str(port)]
+        server = subprocess.Popen([*command, *address], stdout=log, stderr=log, env=os.environ | quiet)
         try:
             deadline = time.monotonic() + 600
             while not _is_up(port):
                 if server.poll() is not None or time.monotonic() > deadline:
                     log.seek(0)
-                    raise RuntimeError(f"transformers serve did not start:\n{log.read().decode()[-2000:]}")
+                    raise RuntimeError(f"The server did not start:\n{log.read().decode()[-2000:]}")
                 time.sleep(0.1)
             yield f"http://127.0.0.1:{port}/v1"
         finally:

@@ -3,8 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from threading import Lock
 
 from watchoa_assets.core.config import BudgetConfig, ModelConfig
+
+_adding = Lock()  # each request is counted by its own thread
 
 
 @dataclass
@@ -13,8 +16,10 @@ class Usage:
     spend: float = 0.0
 
     def add(self, model: ModelConfig, prompt_tokens: int, completion_tokens: int) -> None:
-        self.tokens += prompt_tokens + completion_tokens
-        self.spend += (prompt_tokens * (model.input_price or 0) + completion_tokens * (model.output_price or 0)) / 1e6
+        cost = (prompt_tokens * (model.input_price or 0) + completion_tokens * (model.output_price or 0)) / 1e6
+        with _adding:
+            self.tokens += prompt_tokens + completion_tokens
+            self.spend += cost
 
     def cap_reached(self, budget: BudgetConfig) -> str | None:
         if budget.max_tokens and self.tokens >= budget.max_tokens:

@@ -8,7 +8,7 @@ import pytest
 from pydantic import ValidationError
 
 from watchoa_assets.core.chat import ToolCall, Turn
-from watchoa_assets.core.config import BudgetConfig, Config, GenerationConfig, ModelConfig
+from watchoa_assets.core.config import GenerationConfig, ModelConfig
 from watchoa_assets.core.errors import ConfigError, ModelError, RunStopped
 from watchoa_assets.desktop.judging.evaluation import Evaluation
 from watchoa_assets.desktop.judging.model import Account
@@ -18,33 +18,14 @@ from watchoa_assets.inference.opening import one_run, open_backend
 from watchoa_assets.judging.answers import plain_schema
 from watchoa_assets.shop.actions import SHOP_TOOLS
 from watchoa_assets.shop.model_judge import Opinion
-from watchoa_assets.shop.replies import action_end
-from watchoa_assets_tests.inference.asking import SHORT, asking, episodes, opened
+from watchoa_assets_tests.inference.asking import SHORT, episodes, opened
+from watchoa_assets_tests.inference.served import ask, in_turn
 from watchoa_assets_tests.servers import Response, answer, error, free_port, real_server, scripted_server
 
 KEY = "test-key-0123456789"
 
 
-@pytest.fixture
-def ask(tmp_path):
-    """Asks an endpoint, and leaves in `got` what came before any error."""
-
-    def generate(url, requests=None, settings=SHORT, budget=None, got=None, tools=None, schema=None, **model):
-        config = ModelConfig(**{"model": "agent", "base_url": url, "retries": 1, **model})
-        got = [] if got is None else got
-        with open_backend(config, tmp_path, Config(budget=BudgetConfig(**budget or {}))) as backend:
-            got.extend(backend.generate(requests or [asking("hi")], settings, action_end, tools, schema))
-        return got
-
-    return generate
-
-
-def in_turn(*responses):
-    remaining = iter(responses)
-    return lambda _: next(remaining)
-
-
-def test_a_real_server_gives_the_replies_of_the_local_engine(ask, tiny, tmp_path):
+def test_a_real_server_gives_the_replies_of_the_local_engine(tiny, tmp_path):
     requests = episodes(2, 2)
     with opened(tiny(), tmp_path) as backend:
         local = {each.key: (each.text, each.prompt_tokens) for each in backend.generate(requests, SHORT)}
@@ -60,7 +41,7 @@ def test_a_real_server_gives_the_replies_of_the_local_engine(ask, tiny, tmp_path
     assert with_tools.error is None
 
 
-def test_concurrency_is_bounded_and_each_episode_goes_in_order(ask):
+def test_concurrency_is_bounded_and_each_episode_goes_in_order():
     together = threading.Barrier(3, timeout=30)
 
     def respond(_):
@@ -77,7 +58,7 @@ def test_concurrency_is_bounded_and_each_episode_goes_in_order(ask):
     assert [(each.text, each.finish_reason) for each in got] == [("Action: click[a]", "action")] * 18
 
 
-def test_a_samples_seed_depends_on_its_context_and_not_on_the_order(ask):
+def test_a_samples_seed_depends_on_its_context_and_not_on_the_order():
     requests = [*episodes(2, 1), Request("ctx_0_0", episodes()[0].turns, sample=1)]
     with scripted_server(lambda body: str(body["seed"])) as server:
         seeds = [
@@ -91,7 +72,7 @@ def test_a_samples_seed_depends_on_its_context_and_not_on_the_order(ask):
     assert len(set(seeds[0].values())) == 3
 
 
-def test_tool_calls_go_both_ways_and_a_call_with_no_logged_result_gets_one(ask):
+def test_tool_calls_go_both_ways_and_a_call_with_no_logged_result_gets_one():
     call = ToolCall("click_action", '{"value": "a"}')
     turns = (Turn("user", "hi"), Turn("assistant", "", (call, call)), Turn("tool", "ok"), Turn("user", "go on"))
     reply = answer(
@@ -106,7 +87,7 @@ def test_tool_calls_go_both_ways_and_a_call_with_no_logged_result_gets_one(ask):
     ]
 
 
-def test_retry_after_is_honoured(ask):
+def test_retry_after_is_honoured():
     times = []
 
     def respond(_):
@@ -120,7 +101,7 @@ def test_retry_after_is_honoured(ask):
 
 
 @pytest.mark.parametrize("status", [429, 500, 503])
-def test_a_failure_that_outlasts_the_retries_is_an_error_to_try_again(ask, status):
+def test_a_failure_that_outlasts_the_retries_is_an_error_to_try_again(status):
     with scripted_server(lambda _: error(status, "click[Buy Now]")) as server:
         [got] = ask(server.base_url, retries=2)
     assert (got.text, got.finish_reason, got.transient, len(server.requests)) == ("", "error", True, 3)
@@ -136,14 +117,14 @@ def test_a_failure_that_outlasts_the_retries_is_an_error_to_try_again(ask, statu
         (error(404, "no such model"), ModelError, "no such model"),
     ],
 )
-def test_what_no_retry_can_mend_stops_the_run_at_once_and_keeps_what_finished(ask, response, kind, message):
+def test_what_no_retry_can_mend_stops_the_run_at_once_and_keeps_what_finished(response, kind, message):
     got = []
     with scripted_server(in_turn("click[a]", response)) as server, pytest.raises(kind, match=message):
         ask(server.base_url, episodes(), got=got, concurrency=1, retries=5)
     assert ([each.text for each in got], len(server.requests)) == (["click[a]"], 2)
 
 
-def test_a_limit_for_each_minute_is_waited_out_though_it_is_worded_as_a_spent_quota(ask):
+def test_a_limit_for_each_minute_is_waited_out_though_it_is_worded_as_a_spent_quota():
     limited = error(429, "You exceeded your current quota", "GenerateRequestsPerMinutePerProject")
     with scripted_server(in_turn(limited, "click[a]")) as server:
         assert [each.text for each in ask(server.base_url)] == ["click[a]"]
@@ -160,7 +141,7 @@ def test_a_request_in_flight_does_not_keep_an_interrupted_process_alive(tmp_path
     assert awaited_at_exit == []
 
 
-def test_a_server_that_takes_no_connection_is_unreachable_and_not_slow(ask):
+def test_a_server_that_takes_no_connection_is_unreachable_and_not_slow():
     with socket.create_server(("127.0.0.1", 0), backlog=0) as server, ExitStack() as queued:
         for _ in range(4):  # a full queue drops further attempts, as a firewall does
             waiting = queued.enter_context(socket.socket())
@@ -171,7 +152,7 @@ def test_a_server_that_takes_no_connection_is_unreachable_and_not_slow(ask):
 
 
 @pytest.mark.parametrize("answer_kind", [Opinion, Evaluation, Account])
-def test_a_schema_is_sent_as_strict_and_has_the_form_that_this_needs(ask, answer_kind):
+def test_a_schema_is_sent_as_strict_and_has_the_form_that_this_needs(answer_kind):
     def objects(node):
         nested = [*node.get("properties", {}).values(), *filter(None, [node.get("items")])]
         return [node] * (node["type"] == "object") + [found for each in nested for found in objects(each)]
@@ -184,13 +165,13 @@ def test_a_schema_is_sent_as_strict_and_has_the_form_that_this_needs(ask, answer
         assert (each["required"], each["additionalProperties"]) == (list(each["properties"]), False)
 
 
-def test_an_endpoint_that_fails_for_every_episode_is_given_up_on(ask):
+def test_an_endpoint_that_fails_for_every_episode_is_given_up_on():
     with scripted_server(lambda _: error(500, "broken")) as server, pytest.raises(RunStopped, match="broken"):
         ask(server.base_url, episodes(40, 1), retries=0)
     assert len(server.requests) < 10
 
 
-def test_an_endpoint_that_is_down_is_named_and_one_that_hangs_times_out(ask):
+def test_an_endpoint_that_is_down_is_named_and_one_that_hangs_times_out():
     with pytest.raises(ModelError, match="cannot be reached"):
         ask(f"http://127.0.0.1:{free_port()}/v1", retries=0)
     over = threading.Event()
@@ -200,7 +181,7 @@ def test_an_endpoint_that_is_down_is_named_and_one_that_hangs_times_out(ask):
     assert (got.error, got.transient) == ("no response within 0.2 s", True)
 
 
-def test_refused_parameters_are_worked_round_once_and_reported(ask, caplog):
+def test_refused_parameters_are_worked_round_once_and_reported(caplog):
     def respond(body):
         for name in ("max_tokens", "temperature", "response_format"):
             if name in body:
@@ -219,7 +200,13 @@ def test_refused_parameters_are_worked_round_once_and_reported(ask, caplog):
     ("response", "reason", "transient"),
     [
         (answer("click[Buy Now]", "content_filter"), "content filter", False),
-        (answer(None, refusal="I cannot shop."), "I cannot shop.", False),
+        (answer("", "content_filter: PROHIBITED_CONTENT"), "content filter", False),
+        (answer(""), "no content", True),
+        (answer(" \n", None), "no content", True),
+        (answer("", reasoning_content="Action: click[Buy Now]"), "no content", True),
+        (answer("I will now", "tool_calls"), "gives no call", True),
+        (answer("Action: click[Buy N", None), "may be cut short", True),
+        (answer("Thought: the", "provider_hiccup", usage=None), "may be cut short", True),
         (answer(None), "no content", True),
         (answer("click[", "abort"), "abandoned", True),
         (Response({"choices": []}), "no choices", True),
@@ -231,7 +218,7 @@ def test_refused_parameters_are_worked_round_once_and_reported(ask, caplog):
         (error(400, "tool choice is not enabled"), "tool choice is not enabled", True),
     ],
 )
-def test_what_is_no_answer_is_an_error_with_its_reason(ask, response, reason, transient):
+def test_what_is_no_answer_is_an_error_with_its_reason(response, reason, transient):
     with scripted_server(lambda _: response) as server:
         [got] = ask(server.base_url)
     assert (got.text, got.finish_reason, got.transient) == ("", "error", transient)
@@ -239,7 +226,7 @@ def test_what_is_no_answer_is_an_error_with_its_reason(ask, response, reason, tr
 
 
 @pytest.mark.parametrize("budget", [{"max_tokens": 60}, {"max_spend": 0.0075}])
-def test_one_cap_covers_every_endpoint_of_a_run(ask, budget):
+def test_one_cap_covers_every_endpoint_of_a_run(budget):
     got, prices = [], {"input_price": 100, "output_price": 200}
     with scripted_server(lambda _: answer("click[a]", usage=(10, 5))) as server, one_run():
         ask(server.base_url, episodes(1), budget=budget, got=got, **prices)
@@ -248,7 +235,7 @@ def test_one_cap_covers_every_endpoint_of_a_run(ask, budget):
     assert len(got) == len(server.requests) == 4
 
 
-def test_the_cap_holds_when_an_endpoint_reports_no_usage_and_spend_needs_prices(ask):
+def test_the_cap_holds_when_an_endpoint_reports_no_usage_and_spend_needs_prices():
     with scripted_server(lambda _: answer("click[a]", usage=None)) as server:
         with pytest.raises(RunStopped, match="max_tokens"):
             ask(server.base_url, episodes(), budget={"max_tokens": 50})
@@ -257,7 +244,7 @@ def test_the_cap_holds_when_an_endpoint_reports_no_usage_and_spend_needs_prices(
     assert len(server.requests) == 1
 
 
-def test_only_the_named_key_is_sent_and_no_echo_of_it_is_kept(ask, monkeypatch):
+def test_only_the_named_key_is_sent_and_no_echo_of_it_is_kept(monkeypatch):
     monkeypatch.setenv("AGENT_KEY", f"{KEY}\n")
     monkeypatch.setenv("OPENAI_API_KEY", "meant-for-another-service")
     monkeypatch.delenv("UNSET_KEY", raising=False)
@@ -270,7 +257,7 @@ def test_only_the_named_key_is_sent_and_no_echo_of_it_is_kept(ask, monkeypatch):
     assert KEY not in repr(got)
 
 
-def test_the_headers_of_an_openai_account_go_only_with_its_key(ask, monkeypatch):
+def test_the_headers_of_an_openai_account_go_only_with_its_key(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     monkeypatch.setenv("OPENAI_ORG_ID", "private-org")
     monkeypatch.setenv("OPENAI_PROJECT_ID", "private-project")

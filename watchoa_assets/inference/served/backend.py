@@ -1,11 +1,10 @@
 """An endpoint as a `Backend`: a few episodes at a time, each in order, within the run's budget."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import replace
 from functools import partial
-from threading import Thread
 from typing import Any
 
 from watchoa_assets.core import ids
@@ -16,6 +15,8 @@ from watchoa_assets.inference.backend import Completion, JsonSchema, Question, R
 from watchoa_assets.inference.budget import current_usage
 from watchoa_assets.inference.identity import Identity
 from watchoa_assets.inference.messages import chains
+from watchoa_assets.inference.served.asking import Asker
+from watchoa_assets.inference.served.background import in_background
 from watchoa_assets.inference.served.endpoint import Endpoint
 
 _BYTES_PER_TOKEN = 3  # on the low side, for requests in flight and endpoints that report no usage
@@ -35,6 +36,7 @@ class ServedBackend:
         self._budget = budget
         self._usage = current_usage()
         self._endpoint = Endpoint(config, self.notices)
+        self._asker = Asker(self._endpoint, self._send, self.notices)
 
     def close(self) -> None:
         self._endpoint.close()
@@ -47,18 +49,16 @@ class ServedBackend:
         tools: Tools | None = None,
         schema: JsonSchema | None = None,
     ) -> Iterator[Completion]:
-        def ask(request: Request) -> Completion:
-            parameters = _parameters(request, settings, tools, schema)
-            return self._endpoint.ask(request, parameters, stop if settings.stop_after_action else None)
+        def start(request: Request) -> Future[Completion]:
+            return in_background(partial(self._asker.ask, request, settings, stop, tools, schema))
 
-        waiting = deque(map(deque, chains(requests)))
-        return self._drain(waiting, partial(_in_background, ask), settings.max_new_tokens)
+        return self._drain(deque(map(deque, chains(requests))), start, settings.max_new_tokens)
 
     def score(self, questions: Sequence[Question], tools: Tools | None = None) -> Iterator[Scores]:
         raise ModelError(f"{self._endpoint.name} cannot score actions: only a local model gives their probabilities.")
 
     def _drain(
-        self, waiting: deque[_Chain], send: Callable[[Request], Future[Completion]], longest: int
+        self, waiting: deque[_Chain], start: Callable[[Request], Future[Completion]], longest: int
     ) -> Iterator[Completion]:
         """An episode's next context is sent once the one before it is answered, and so is in the server's cache.
 
@@ -74,15 +74,14 @@ class ServedBackend:
                     break
                 chain = waiting.popleft()
                 request = chain.popleft()
-                flying[send(request)] = (request, chain)
+                flying[start(request)] = (request, chain)
             for future in wait(flying, return_when=FIRST_COMPLETED).done:
-                request, chain = flying.pop(future)
+                _, chain = flying.pop(future)
                 try:
                     completion = future.result()
                 except WatchoaError as error:
                     stopped = stopped or error
                     continue
-                self._charge(request, completion)
                 yield completion
                 waiting.extendleft([chain] if chain else [])
                 failing = {**failing, id(chain): chain} if completion.transient else {}
@@ -97,30 +96,18 @@ class ServedBackend:
             expected.add(self._config, _prompt_estimate(request), longest)
         return expected.cap_reached(self._budget)
 
-    def _charge(self, request: Request, completion: Completion) -> None:
+    def _send(self, request: Request, parameters: Mapping[str, Any]) -> Completion:
+        completion = self._endpoint.ask(request, parameters)
         if completion.prompt_tokens or completion.finish_reason != "error":
             written = completion.completion_tokens or _estimate([completion.text, completion.tool_calls])
             self._usage.add(self._config, completion.prompt_tokens or _prompt_estimate(request), written)
+        return completion
 
     def _keeps_failing(self, last: Completion) -> RunStopped:
         return RunStopped(
             f"{self._endpoint.name} keeps failing; the last time, {last.error}. "
             "What finished is saved: run again once the endpoint works."
         )
-
-
-def _in_background(ask: Callable[[Request], Completion], request: Request) -> Future[Completion]:
-    """Python waits for a pool's threads when it exits, so Ctrl-C would last as long as the slowest request."""
-    future: Future[Completion] = Future()
-
-    def work() -> None:
-        try:
-            future.set_result(ask(request))
-        except BaseException as error:
-            future.set_exception(error)
-
-    Thread(target=work, daemon=True).start()
-    return future
 
 
 def _over_budget(reached: str, left: int) -> RunStopped:
@@ -139,18 +126,3 @@ def _prompt_estimate(request: Request) -> int:
 
 def _estimate(content: object) -> int:
     return len(ids.canonical(content)) // _BYTES_PER_TOKEN
-
-
-def _parameters(
-    request: Request, settings: GenerationConfig, tools: Tools | None, schema: JsonSchema | None
-) -> dict[str, Any]:
-    parameters: dict[str, Any] = {"max_tokens": settings.max_new_tokens, "temperature": settings.temperature}
-    if settings.temperature:
-        parameters["top_p"] = settings.top_p
-        parameters["seed"] = ids.seed_from(settings.seed, request.key, request.sample) % 2**31
-    if tools:
-        parameters["tools"] = list(tools)
-    if schema:
-        held = {"name": "answer", "schema": schema, "strict": True}  # OpenAI only suggests a schema that is not strict
-        parameters["response_format"] = {"type": "json_schema", "json_schema": held}
-    return parameters

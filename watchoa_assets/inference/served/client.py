@@ -11,10 +11,20 @@ import openai
 
 from watchoa_assets.core.config import ModelConfig
 from watchoa_assets.core.errors import ConfigError
+from watchoa_assets.inference.served.deadline import TimedClient
 
 _SPENT_QUOTA = re.compile(r"insufficient_quota|exceeded your current quota|billing_hard_limit|credit balance", re.I)
 _CONNECT_SECONDS = 10
 _LONGEST_WAIT_SECONDS = 60
+
+
+class _Client(TimedClient):
+    def send(self, request: Any, **options: Any) -> Any:
+        """The OpenAI client retries every 429, unless this header says not to."""
+        response = super().send(request, **options)
+        if response.status_code >= 400 and (is_spent(response) or long_wait(response)):
+            response.headers["x-should-retry"] = "false"
+        return response
 
 
 def make_client(config: ModelConfig, key: str) -> openai.OpenAI:
@@ -25,8 +35,8 @@ def make_client(config: ModelConfig, key: str) -> openai.OpenAI:
         api_key=key or "none",  # or the client would send OPENAI_API_KEY to whatever server this is
         default_headers=_own_headers(config, key),
         max_retries=config.retries,
-        timeout=openai.Timeout(config.timeout_seconds, connect=min(config.timeout_seconds, _CONNECT_SECONDS)),
-        http_client=openai.DefaultHttpxClient(event_hooks={"response": [_forbid_hopeless_retry]}),
+        timeout=openai.Timeout(config.timeout_seconds, connect=min(config.timeout_seconds / 2, _CONNECT_SECONDS)),
+        http_client=_Client(config.timeout_seconds),
     )
 
 
@@ -62,11 +72,3 @@ def long_wait(response: Any) -> float | None:
     except (ValueError, OverflowError):
         return None
     return wait if wait > _LONGEST_WAIT_SECONDS else None
-
-
-def _forbid_hopeless_retry(response: Any) -> None:
-    """The client retries every 429, unless this header says not to."""
-    if response.status_code >= 400:
-        response.read()
-        if is_spent(response) or long_wait(response):
-            response.headers["x-should-retry"] = "false"
