@@ -13,11 +13,15 @@ import pytest
 from watchoa_assets.api import open_audit
 from watchoa_assets.core.project import load_project
 from watchoa_assets.defs.instance import open_instance
+from watchoa_assets.stages.saving import recover
+from watchoa_assets.store.private import Store
+from watchoa_assets_tests.servers import scripted_server
 from watchoa_assets_tests.shopping import (
     build,
     command,
     environment,
     episode,
+    make_project,
     overspending_project,
     query,
     root_digest,
@@ -85,6 +89,29 @@ def test_a_run_killed_at_many_points_ends_with_the_digest_of_an_undisturbed_one(
     assert open_audit(tmp_path).verify().flaw is None
     with open_instance(load_project(tmp_path)) as instance:
         assert {run.status for run in instance.get_runs()} == {dg.DagsterRunStatus.SUCCESS, dg.DagsterRunStatus.FAILURE}
+
+
+def test_a_kill_costs_only_the_requests_in_flight(tmp_path):
+    def respond(_):
+        if len(server.requests) >= 30:
+            process.kill()
+        return "search[socks]"
+
+    with scripted_server(respond) as server:
+        agent = f'[checkpoints.agent]\nmodel = "agent"\nbase_url = "{server.base_url}"\nconcurrency = 2'
+        make_project(tmp_path, f'[contexts]\npaths = ["asked.jsonl"]\n{agent}', asked=map(episode, range(10)))
+        process = start(tmp_path, "run")
+        process.communicate(timeout=300)
+        assert process.returncode == -signal.SIGKILL
+        [journal] = (state := load_project(tmp_path).state_folder).glob("*.journal")
+        written = journal.read_bytes()
+        journal.write_bytes(written + written.replace(b"socks", b"shoes") + written[:50])  # damaged, then cut short
+        recover(Store(state))
+        build(tmp_path)
+    [replies] = query(tmp_path, "SELECT count(*) n, list(DISTINCT reply) texts FROM generations")
+    assert replies["texts"] == ["search[socks]"]
+    assert replies["n"] < len(server.requests) <= replies["n"] + 2
+    assert list(state.glob(f"{journal.stem}*")) == list(state.glob("*.journal")) == []
 
 
 def test_ctrl_c_says_so_and_the_next_run_finishes(tmp_path, finished_audit):
