@@ -37,7 +37,7 @@ from watchoa_assets.inference.local.prompts import Prompter
 from watchoa_assets.inference.local.reply import Reply, Rules, penalties_of
 from watchoa_assets.inference.local.template import DATE_OPTION, Unaskable
 from watchoa_assets.inference.messages import in_prefix_order, portions
-from watchoa_assets.inference.model_files import ModelFiles
+from watchoa_assets.inference.model_files import ModelFiles, read_json
 
 _PORTION = 1024  # sequences tokenized at a time, so that memory does not grow with their number
 _CONTEXT_LIMIT_KEYS = ("max_position_embeddings", "n_positions", "max_seq_len", "seq_length")
@@ -58,6 +58,8 @@ class LocalBackend:
             self.tokenizer: Any = AutoTokenizer.from_pretrained(
                 files.tokenizer, trust_remote_code=config.trust_remote_code
             )
+            if not self.tokenizer.chat_template and (kept := files.tokenizer / "chat_template.json").is_file():
+                self.tokenizer.chat_template = read_json(kept)["chat_template"]  # a processor's, saved the old way
         self._prompter = Prompter(self.tokenizer, config)
         self._readers: dict[str, CallReader] = {}
         if files.adapter and self._adapter:

@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import safe_open
-from transformers import AutoModelForCausalLM, GenerationConfig
+from transformers import GenerationConfig
 from transformers.utils import logging as transformers_logging
 
 from watchoa_assets.core import ids
@@ -19,6 +18,7 @@ from watchoa_assets.inference.layout import read_json
 from watchoa_assets.inference.local.lanes import LaneCache
 from watchoa_assets.inference.local.linear import speed_up
 from watchoa_assets.inference.local.lower_layers import LowerLayers
+from watchoa_assets.inference.local.model_class import class_for, renamings_for, weight_names_in
 from watchoa_assets.inference.local.support import EngineSupport, examine
 from watchoa_assets.inference.model_files import ModelFiles
 
@@ -53,7 +53,9 @@ class Base:
                 self._peft = PeftModel(self.model, config, adapter_name=name)
             elif name not in self._peft.peft_config:
                 self._peft.add_adapter(name, config)
-            result = self._peft.load_adapter(str(folder), name, torch_device=str(self.model.device))
+            result = self._peft.load_adapter(
+                str(folder), name, torch_device=str(self.model.device), key_mapping=renamings_for(self.model)
+            )
         if strays := [*result.missing_keys, *result.unexpected_keys]:
             raise ModelError(
                 f"The adapter {label} does not fit its base model: {len(strays)} weights are missing or have no place, "
@@ -85,13 +87,15 @@ def base_key(files: ModelFiles, config: ModelConfig, identity: Identity) -> str:
     parts = ["weights", "config", "code", "dtype"]
     if files.adapter and _alters_base(files.adapter):
         parts.append("adapter")
-    return ids.make_id("base", [config.device, *map(identity.facts.get, parts)])
+    with explained(f"The adapter {config.adapter} cannot be read"):
+        loader = class_for(files, config).__name__
+    return ids.make_id("base", [config.device, loader, *map(identity.facts.get, parts)])
 
 
 def load_base(files: ModelFiles, config: ModelConfig) -> Base:
     device = _device(config.device)
     with explained(f"The model {config.model} cannot be loaded"):
-        loaded: Any = AutoModelForCausalLM.from_pretrained(
+        loaded: Any = class_for(files, config).from_pretrained(
             files.model,
             dtype=getattr(torch, config.dtype),
             device_map=device,
@@ -148,5 +152,5 @@ def _alters_base(adapter: Path) -> bool:
         return True
     if config.get("peft_type") != "LORA" or config.get("target_parameters") or not weights.is_file():
         return True
-    with explained(f"{weights} cannot be read"), safe_open(weights, "pt") as saved:
-        return not all(".lora_" in name for name in saved.keys())  # noqa: SIM118
+    with explained(f"{weights} cannot be read"):
+        return not all(".lora_" in name for name in weight_names_in(adapter))
