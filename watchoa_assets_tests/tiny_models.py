@@ -24,6 +24,45 @@ ARCHITECTURES = {
         "gemma3_text",
         {**_DECODER, "sliding_window": 12, "layer_types": ["sliding_attention", "full_attention"]},
     ),
+    "granite": (
+        "granitemoehybrid",  # as Granite 4's smallest, whose layers are all attention
+        {
+            **_DECODER,
+            "layer_types": ["attention"] * 2,
+            "num_local_experts": 0,
+            "position_embedding_type": "rope",
+            "shared_intermediate_size": 64,
+            "mamba_n_heads": 4,
+            "attention_multiplier": 0.25,
+        },
+    ),
+    "shared": (
+        "gemma3n_text",  # its last layers reuse the keys of earlier ones
+        {
+            **_DECODER,
+            "num_hidden_layers": 4,
+            "num_kv_shared_layers": 2,
+            "sliding_window": 12,
+            "laurel_rank": 4,
+            "layer_types": ["sliding_attention", "full_attention"] * 2,
+            "activation_sparsity_pattern": [0.0] * 4,
+            "hidden_size_per_layer_input": 8,
+            "vocab_size_per_layer_input": 512,
+        },
+    ),
+    "scaled": (
+        "ministral3",  # its queries grow with their position
+        {
+            **_DECODER,
+            "rope_parameters": {
+                "rope_type": "yarn",
+                "rope_theta": 1e4,
+                "factor": 256.0,
+                "original_max_position_embeddings": 32,
+                "llama_4_scaling_beta": 0.5,
+            },
+        },
+    ),
     "bloom": ("bloom", _SIZES),  # the fast engine cannot serve it
 }
 

@@ -41,6 +41,30 @@ def test_greedy_replies_equal_the_plain_loops_at_any_batch_size_and_order(archit
             assert tokens_of(backend, requests) == expected
 
 
+@pytest.mark.parametrize("architecture", ["granite", "shared", "scaled"])
+def test_less_usual_attention_gives_the_logits_of_the_ordinary_pass_far_into_a_context(architecture, tiny, tmp_path):
+    trunk = random.Random(0).choices(range(3, 99), k=300)
+    sequences = [trunk, [*trunk[:280], 5, 6, 7], trunk[:40]]
+    model, _ = plain_model(tiny(architecture))
+    with opened(tiny(architecture), tmp_path) as backend:
+        assert backend.notices == []
+        found = dict(backend.log_probabilities(sequences, last=3))
+    for index, sequence in enumerate(sequences):
+        with torch.no_grad():
+            expected = model(torch.tensor([sequence])).logits[0, -3:].log_softmax(-1)
+        torch.testing.assert_close(found[index], expected, atol=1e-3, rtol=0)
+
+
+def test_the_self_check_finds_a_wide_window_that_is_not_what_the_model_declares(tiny, tmp_path, monkeypatch):
+    from transformers.models.mistral import modeling_mistral as mistral
+
+    with opened(tiny("sliding", sliding_window=4096), tmp_path) as backend:
+        assert (backend.notices, backend.model.config.sliding_window) == ([], 4096)
+    monkeypatch.setattr(mistral, "create_sliding_window_causal_mask", mistral.create_causal_mask)
+    with opened(tiny("sliding", sliding_window=4096), tmp_path) as backend:
+        assert "its logits differ" in backend.notices[0]
+
+
 def test_an_architecture_that_the_fast_path_cannot_serve_falls_back_and_says_so(tiny, tmp_path, caplog):
     requests = episodes(2, 2)
     with opened(tiny("bloom"), tmp_path) as backend:

@@ -1,5 +1,7 @@
 """Decides whether the fast engine can serve a model, by what its attention asks for and then by trying it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +14,7 @@ from watchoa_assets.inference.local.lanes import Lane, LaneLayout
 
 _SURVEY = "watchoa_survey"
 _UNSUPPORTED_OPTIONS = {"softcap": "caps its attention scores", "s_aux": "has attention sinks"}
+_NARROW_WINDOW = 4
 _TOLERANCE = {torch.float32: 1e-3, torch.float16: 0.03, torch.bfloat16: 0.1}  # of the logits' norm
 
 
@@ -35,9 +38,26 @@ def examine(model: Any) -> EngineSupport:
         return "it does not use transformers' attention interface"
     try:
         fit = _survey(model, config)
-        return fit if isinstance(fit, str) or _agrees(model, fit) else "its logits differ when tokens are packed"
+        with _narrowed(model, config):
+            narrow = _survey(model, config)
+            agrees = isinstance(narrow, Supported) and _agrees(model, narrow)
+        return fit if isinstance(fit, str) or agrees else "its logits differ when tokens are packed"
     except Exception as error:  # whatever an unknown architecture makes of packed tokens
         return f"it cannot take packed tokens ({type(error).__name__})"
+
+
+@contextmanager
+def _narrowed(model: Any, config: Any) -> Iterator[None]:
+    """With its sliding windows a few tokens wide, since reading past a real one can take minutes."""
+    holders = [each for each in (config, *model.modules()) if isinstance(getattr(each, "sliding_window", None), int)]
+    widths = [each.sliding_window for each in holders]
+    try:
+        for holder, width in zip(holders, widths, strict=True):
+            holder.sliding_window = min(width, _NARROW_WINDOW)
+        yield
+    finally:
+        for holder, width in zip(holders, widths, strict=True):
+            holder.sliding_window = width
 
 
 def _survey(model: Any, config: Any) -> EngineSupport:
@@ -65,12 +85,13 @@ def _survey(model: Any, config: Any) -> EngineSupport:
 
 
 def _agrees(model: Any, fit: Supported) -> bool:
-    """Two branches off a cached trunk, in one pass, against the model's ordinary pass over the second."""
-    trunk, first, second = [3, 4, 5, 6, 7, 8], [9, 10], [11, 12, 13]
+    """Two branches off a cached trunk that is longer than any window, against the ordinary pass over the second."""
+    fork = 2 + max(_NARROW_WINDOW, *(window or 0 for window in fit.windows))
+    trunk, first, second = [3 + place % 8 for place in range(fork + 2)], [11, 12], [13, 14, 15]
     lane = Lane(None, as_tokens(trunk), len(first + second), fit.layout)
     forward(model, fit.windows, [Feed(lane, 0, (), trunk, range(len(trunk)))], ())
-    feeds = [Feed(lane, 6, (), first, lane.take(2)), Feed(lane, 4, (), second, lane.take(3))]
+    feeds = [Feed(lane, len(trunk), (), first, lane.take(2)), Feed(lane, fork, (), second, lane.take(3))]
     packed = forward(model, fit.windows, feeds, [2, 3, 4]).float()
     with torch.inference_mode():
-        plain = model(input_ids=torch.tensor([trunk[:4] + second], device=model.device)).logits[0, 4:].float()
+        plain = model(input_ids=torch.tensor([trunk[:fork] + second], device=model.device)).logits[0, fork:].float()
     return packed.shape == plain.shape and bool((packed - plain).norm() <= _TOLERANCE[model.dtype] * plain.norm())
