@@ -140,12 +140,14 @@ def test_each_of_the_offered_tools_is_tried():
 
 def test_a_tokenizers_own_response_template_is_used(tiny, tmp_path):
     calls = {
-        "open_pattern": r"\[TOOL_CALLS\](?P<name>\w+)\[ARGS\]",
-        "close_pattern": r"(?=\[TOOL_CALLS\])|<\|turn\|>",
+        "open_pattern": r"to=functions\.(?P<name>\w+)<\|channel\|>commentary json<\|message\|>",
+        "close": "<|call|>",
         "content": "json",
         "transform": {"type": "function", "function": {"name": "{name}", "arguments": "{content}"}},
     }
-    own = {"start_anchor": "[/INST]", "fields": {"tool_calls": calls}}
-    with opened_with("mistral_large_4", tiny, tmp_path, own) as backend:
-        reply = said(backend, f"[TOOL_CALLS]refund[ARGS]{REFUND.arguments}[TOOL_CALLS]hang_up[ARGS]{{}}", TOOLS)
-    assert (reply.text, reply.tool_calls) == ("", (REFUND, HANG_UP))
+    own = {"start_anchor": "<|start|>assistant", "fields": {"tool_calls": calls}}
+    thought = "<|channel|>analysis<|message|>Hm.<|end|><|start|>assistant"
+    call = f" to=functions.refund<|channel|>commentary json<|message|>{REFUND.arguments}<|call|>"
+    with opened_with("gptoss", tiny, tmp_path, own) as backend:
+        reply = said(backend, thought + call, TOOLS)
+    assert (reply.text, reply.tool_calls) == ("<think>Hm.</think>", (REFUND,))

@@ -13,10 +13,10 @@ _THOUGHT = re.compile(rf"\s*{OPEN}(.*?){CLOSE}(.*)", re.DOTALL)
 class ThoughtMarks:
     opening: str = OPEN
     closing: str = CLOSE
-    direct: str = ""  # what starts a reply that has no thought, such as the name of a channel
+    direct: str = ""  # what starts the answer, with or without a thought before it, such as the name of a channel
 
     def in_tags(self, reply: str) -> str:
-        return reply.replace(self.opening, OPEN).replace(self.closing, CLOSE).removeprefix(self.direct)
+        return reply.replace(self.opening, OPEN).replace(self.closing, CLOSE).replace(self.direct, "")
 
     def left_open(self, prompt: str) -> str:
         """Some templates open the thought themselves. It belongs to the reply, or a stop rule would fire in it."""
@@ -49,4 +49,4 @@ def marks_of(template: ChatTemplate) -> ThoughtMarks:
         return _GEMMA_4
     if not opening or not closing or OPEN in opening or asked["content"] in opening:
         return ThoughtMarks()
-    return ThoughtMarks(opening, closing, plain)
+    return ThoughtMarks(opening, closing.removesuffix(plain), plain)
