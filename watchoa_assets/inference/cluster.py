@@ -1,5 +1,6 @@
 """A local model on a Dask cluster. Whole episodes go to the workers, and their replies come back to the one writer."""
 
+import os
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -167,6 +168,9 @@ def _load(model: _Model) -> Backend:
             backend = _held.enter_context(local)
     except WatchoaError as error:
         raise ModelError(f"Worker {worker.name}: {error}") from error
+    if (wanted := os.environ.get("OMP_NUM_THREADS", "1")) != "1" and os.environ.get("MKL_NUM_THREADS") == "1":
+        cause = "torch follows MKL_NUM_THREADS, which Dask sets to 1. Set both"
+        notify(backend.notices, f"Worker {worker.name} computes on one thread and not {wanted}: {cause}.")
     worker.log_event("watchoa", {"loaded": model.identity.facts})
     _loaded.append((model, backend))
     return backend

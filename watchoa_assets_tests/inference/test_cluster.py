@@ -4,6 +4,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 import msgspec
 import pytest
@@ -17,6 +18,7 @@ from watchoa_assets_tests.servers import free_port
 from watchoa_assets_tests.shopping import build, environment, root_digest
 
 distributed = pytest.importorskip("distributed", reason='needs the "cluster" extra')
+cluster = pytest.importorskip("watchoa_assets.inference.cluster")
 
 
 @pytest.fixture
@@ -29,8 +31,8 @@ def client():
         "scheduler_kwargs": {"dashboard": False},
     }
     with (
-        distributed.LocalCluster(n_workers=0, **scheduler) as cluster,
-        distributed.Client(cluster, set_as_default=False) as client,
+        distributed.LocalCluster(n_workers=0, **scheduler) as started,
+        distributed.Client(started, set_as_default=False) as client,
     ):
         yield client
 
@@ -74,6 +76,19 @@ def test_a_cluster_that_loses_a_worker_gives_the_root_digest_of_a_local_run(clie
             backend._model = type(backend._model)(backend._model.config, backend._model.engine, other_files)
             with pytest.raises(ModelError, match=r"Worker steady: The weights of .* differ"):
                 list(backend.generate(episodes(1), SHORT))
+
+
+@pytest.mark.parametrize(("mkl_threads", "is_said"), [("1", True), ("8", False)])
+def test_a_worker_that_dask_holds_to_one_thread_says_so(mkl_threads, is_said, client, tiny, tmp_path, monkeypatch):
+    folder = tiny()  # which imports torch, so that the variables below change nothing in this process
+    monkeypatch.setenv("OMP_NUM_THREADS", "8")
+    monkeypatch.setenv("MKL_NUM_THREADS", mkl_threads)
+    monkeypatch.setattr(cluster, "_loaded", [])
+    stand_in = SimpleNamespace(name="w", local_directory=tmp_path, log_event=lambda *_: None)
+    monkeypatch.setattr(distributed, "get_worker", lambda: stand_in)
+    with on_cluster(client.scheduler.address, folder, tmp_path) as backend, cluster._held:
+        _, notices = cluster._work(backend._model, "generate", [], {"settings": SHORT})
+    assert any("Worker w computes on one thread and not 8" in each for each in notices) == is_said
 
 
 def test_a_cluster_with_no_workers_stops_the_run(client, tiny, tmp_path):
