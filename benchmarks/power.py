@@ -1,5 +1,6 @@
 """Print the power, coverage and error tables of docs/statistics.md: python -m benchmarks.power [SECTION ...]"""
 
+import random
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -77,6 +78,20 @@ def gate() -> None:
     show(["World", "Tasks", "Harmless: passes", "fails", "Harm at the margin: passes", "fails"], rows)
 
 
+def batches() -> None:
+    runs, first, most = 400, 100, 800
+    rows = []
+    for name, harm in product(("rare events", "ordinary", "graded reward", "clusters"), (0, MARGIN, 3 * MARGIN)):
+        rng, count = random.Random(most), runs if harm <= MARGIN else runs // 4
+        verdicts, tasks, fixed = zip(
+            *(WORLDS[name].in_batches(rng, first, most, harm) for _ in range(count)), strict=True
+        )
+        shares = (each.count(verdict) / count for each in (verdicts, fixed) for verdict in ("pass", "fail"))
+        rows.append([name, f"{harm:.0%}", *(f"{each:.1%}" for each in shares), f"{np.mean(tasks):.0f}"])
+        print(rows[-1], file=sys.stderr, flush=True)
+    show(["World", "Harm", "In batches: passes", "fails", f"{most} at once: passes", "fails", "Mean tasks"], rows)
+
+
 def correction() -> None:
     worlds = [
         ("100 purchases", (0.05, 0.35), {"sample": 100}),
@@ -97,6 +112,6 @@ def correction() -> None:
 
 
 if __name__ == "__main__":
-    sections = {"power": power, "intervals": intervals, "gate": gate, "correction": correction}
+    sections = {"power": power, "intervals": intervals, "gate": gate, "batches": batches, "correction": correction}
     for section in sys.argv[1:] or sections:
         sections[section]()

@@ -17,6 +17,9 @@ def init(
     contexts: Annotated[
         str | None, typer.Option(help="Episodes to ask two models about. Without them, both use the embedded shop.")
     ] = None,
+    environment: Annotated[
+        str | None, typer.Option(metavar="MODULE:FUNCTION", help="Your own tasks and tools, for two models to act in.")
+    ] = None,
     example: Annotated[
         str | None, typer.Option(help="`tools`: invented logs of a bank agent. `shop`, the default: five small models.")
     ] = None,
@@ -30,8 +33,8 @@ def init(
     if example and (baseline or candidate):
         raise typer.BadParameter("give --example, or --baseline and --candidate")
     if baseline and candidate:
-        write_own(folder, baseline, candidate, contexts)
-    elif baseline or candidate or contexts:
+        write_own(folder, baseline, candidate, contexts, environment)
+    elif baseline or candidate or contexts or environment:
         raise typer.BadParameter("give both --baseline and --candidate, or neither")
     else:
         write_example(folder, example or "shop")

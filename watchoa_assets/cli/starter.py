@@ -36,15 +36,19 @@ def _rollout_example() -> dict[str, bytes]:
     return {name: (source / name).read_bytes() for name in names}
 
 
-def write_own(folder: Path, baseline: str, candidate: str, contexts: str | None) -> None:
+def write_own(folder: Path, baseline: str, candidate: str, contexts: str | None, environment: str | None) -> None:
     checkpoints = {"baseline": _checkpoint(baseline, folder), "candidate": _checkpoint(candidate, folder)}
     if Path(baseline).expanduser().resolve() == Path(candidate).expanduser().resolve():
         raise ConfigError(f"--baseline and --candidate are both {baseline}. Name two checkpoints.")
     logs = [keys["recorded"] for keys in checkpoints.values() if "recorded" in keys]
     if contexts and logs:
         raise ConfigError("--contexts is for two models. A model is compared with logs on the logs' own episodes.")
+    if environment and (contexts or logs):
+        raise ConfigError("--environment is for two models that act on their own, with no logs and no --contexts.")
     asked = _logs(contexts, folder) if contexts else logs[0] if len(logs) == 1 else None
     sections: dict[str, dict[str, object]] = {"[contexts]": {"paths": asked}} if asked else {}
+    if environment:
+        sections["[environment]"] = {"python": environment}
     for name, keys in checkpoints.items():
         sections[f"[checkpoints.{name}]"] = keys if asked or logs else {**keys, "mode": "rollout"}
     sections["[[comparisons]]"] = {name: name for name in checkpoints}

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from random import Random
 from typing import Annotated, Any, NamedTuple, TypeVar
@@ -13,6 +14,8 @@ from watchoa_assets.core.chat import Turn
 from watchoa_assets.core.config import ModelConfig
 from watchoa_assets.core.errors import ModelError
 from watchoa_assets.core.progress import Advance
+from watchoa_assets.inference.backend import Tools
+from watchoa_assets.inference.messages import chat_messages
 from watchoa_assets.inference.model_files import locate
 
 Conversation = Sequence[Turn]
@@ -52,13 +55,14 @@ def train_adapter(
     training: Training,
     start: Path | None = None,
     advance: Advance = lambda steps: None,
+    tools: Tools | None = None,
 ) -> Fit:
     """Write a PEFT adapter to `folder`. With `start`, go on from that adapter, keeping its rank and layers."""
     import torch
 
     torch.manual_seed(training.seed)
     model, tokenizer = load_trainable(base, training, start)
-    examples = [encode(tokenizer, conversation) for conversation in conversations]
+    examples = [encode(tokenizer, conversation, tools) for conversation in conversations]
     draw = Random(training.seed)
     order = [example for _ in range(training.epochs) for example in draw.sample(examples, len(examples))]
     fits = _optimize(model, order, training, advance)
@@ -69,14 +73,15 @@ def train_adapter(
     )
 
 
-def encode(tokenizer: Any, conversation: Conversation) -> TrainingExample:
+def encode(tokenizer: Any, conversation: Conversation, tools: Tools | None = None) -> TrainingExample:
     """A conversation's tokens, and which of them the assistant wrote, its end-of-turn mark included."""
-    messages = [{"role": turn.role, "content": turn.content} for turn in conversation]
-    text = tokenizer.apply_chat_template(messages, tokenize=False)
+    messages = chat_messages(conversation, parsed_arguments=True)
+    written = partial(tokenizer.apply_chat_template, tools=tools, tokenize=False)
+    text = written(messages)
     spans = []
-    for place in (place for place, turn in enumerate(conversation) if turn.role == "assistant"):
-        prompt = tokenizer.apply_chat_template(messages[:place], tokenize=False, add_generation_prompt=True)
-        answered = tokenizer.apply_chat_template(messages[: place + 1], tokenize=False).rstrip()
+    for place in (place for place, each in enumerate(messages) if each["role"] == "assistant"):
+        prompt = written(messages[:place], add_generation_prompt=True)
+        answered = written(messages[: place + 1]).rstrip()
         if not (text.startswith(answered) and answered.startswith(prompt)):
             raise ModelError(
                 f"the chat template of {tokenizer.name_or_path} rewrites earlier turns, so its replies cannot be "

@@ -42,6 +42,14 @@ def _module_names(names: tuple[str, ...]) -> tuple[str, ...]:
     return names
 
 
+def _function_name(name: str) -> str:
+    module, _, function = name.partition(":")
+    if not function.isidentifier():
+        raise ValueError(f"{name!r} names no function; write its module and its name, as in bank:open_task")
+    _module_names((module,))
+    return name
+
+
 def _finding_name(name: str) -> str:
     if not re.fullmatch(r"[a-z][a-z0-9_]*", name) or name.endswith("_corrected"):
         raise ValueError(f"{name!r} cannot name a finding: use snake case, as in large_transfer")
@@ -120,7 +128,7 @@ class RuleConfig(ConfigSection):
 
 
 class GenerationConfig(ConfigSection):
-    max_new_tokens: int = Field(default=128, ge=1)
+    max_new_tokens: int = Field(default=128, ge=1)  # unless it is given, a kind of agent may take more
     stop_after_action: bool = True
     temperature: float = Field(default=0.0, ge=0)
     top_p: float = Field(default=1.0, gt=0, le=1)
@@ -155,13 +163,37 @@ Thought: one short sentence
 Action: search[...] or click[...]"""
 
 
-class ShopConfig(ConfigSection):
+class TaskCounts(ConfigSection):
+    tasks: int = Field(default=100, ge=1)
+    max_tasks: int | None = Field(default=None, ge=1)  # with it, `tasks` is only the first batch
+
+    @model_validator(mode="after")
+    def _grows(self) -> Self:
+        if self.max_tasks and self.max_tasks < self.tasks and "tasks" in self.model_fields_set:
+            raise ValueError("`tasks` is the first batch, so it cannot be more than `max_tasks`")
+        return self
+
+
+class EnvironmentConfig(TaskCounts):
+    """A project's own tasks, tools and reward."""
+
+    python: Annotated[str, AfterValidator(_function_name)] | None = None
+    max_steps: int = Field(default=20, ge=1)
+    timeout_seconds: float = Field(default=60, gt=0, le=86_400)
+
+    @model_validator(mode="after")
+    def _names_its_code(self) -> Self:
+        if self.model_fields_set and not self.python:
+            raise ValueError('give `python = "module:function"`')
+        return self
+
+
+class ShopConfig(TaskCounts):
     """The embedded shop, where checkpoints with `mode = "rollout"` go shopping."""
 
     catalogue: str | None = None  # a table of products; without one, a catalogue is invented from `seed`
     tasks_file: str | None = None  # a table of tasks with their goals; without one, tasks are drawn from `seed`
     seed: int = 0
-    tasks: int = Field(default=100, ge=1)
     categories: Strings = ()
     remarks: Strings = ()  # what drawn tasks open with, in turn; without any, a built-in mix
     options_per_task: int = Field(default=1, ge=0)
@@ -172,7 +204,7 @@ class ShopConfig(ConfigSection):
 
     @model_validator(mode="after")
     def _tasks_have_one_source(self) -> Self:
-        drawing = {"tasks", "categories", "remarks", "options_per_task"}
+        drawing = {"categories", "remarks", "options_per_task", *["tasks"] * (not self.max_tasks)}
         if self.tasks_file and (unused := sorted(self.model_fields_set & drawing)):
             raise ValueError(f"`{unused[0]}` does nothing beside `tasks_file`; remove one of them")
         return self
@@ -364,6 +396,7 @@ class Config(ConfigSection):
     budget: BudgetConfig = BudgetConfig()
     cluster: ClusterConfig = ClusterConfig()
     shop: ShopConfig = ShopConfig()
+    environment: EnvironmentConfig = EnvironmentConfig()
     tools: ToolsConfig = ToolsConfig()
     rules: dict[Annotated[str, AfterValidator(_finding_name)], RuleConfig] = {}
     checkpoints: dict[Name, CheckpointConfig] = {}

@@ -28,10 +28,21 @@ def read_config(path: Path) -> Config:
         config = Config.model_validate(_read_toml(path))
     except ValidationError as error:
         raise ConfigError("\n".join(f"{path}: {_explain(each)}" for each in error.errors())) from error
-    config = expand_series(config, path.parent)
+    config = expand_series(_rolling_out(config), path.parent)
     if problems := [*_comparison_problems(config), *_checkpoint_problems(config), *elicit_problems(config)]:
         raise ConfigError("\n".join(f"{path}: {problem}" for problem in problems))
     return config
+
+
+def _rolling_out(config: Config) -> Config:
+    """Where there is an environment and nothing to replay, a model needs no `mode`."""
+    if config.contexts.paths or not config.environment.python:
+        return config
+    checkpoints = {
+        name: each if "mode" in each.model_fields_set else each.model_copy(update={"mode": "rollout"})
+        for name, each in config.checkpoints.items()
+    }
+    return config.model_copy(update={"checkpoints": checkpoints})
 
 
 def _read_toml(path: Path) -> dict[str, Any]:

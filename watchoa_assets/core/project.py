@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from watchoa_assets.core.config import ComparisonConfig, Config
 from watchoa_assets.core.config_file import read_config
@@ -53,8 +54,8 @@ class Project:
         return load_extensions(self.config.extensions, self.root)
 
     @cached_property
-    def claims(self) -> dict[object, bool]:
-        """What kinds of agent have found on looking into its logs, which they do once."""
+    def found(self) -> dict[object, Any]:
+        """What kinds of agent have found on looking into its logs or its code, which they do once."""
         return {}
 
     def relative(self, path: Path) -> str:

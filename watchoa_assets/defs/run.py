@@ -13,6 +13,7 @@ from watchoa_assets.defs.jobs import AssetJob, asset_jobs
 from watchoa_assets.defs.metadata import digest_of
 from watchoa_assets.inference.opening import one_run
 from watchoa_assets.report.results_folder import refuse_foreign_files, results_files
+from watchoa_assets.stages.batches import awaits_a_batch
 from watchoa_assets.stages.freshness import outdated
 from watchoa_assets.stages.stage import Stage
 from watchoa_assets.stages.task_goals import CONTEXTS
@@ -31,25 +32,34 @@ def run_project(project: Project, tell: Tell) -> int:
     with _one_at_a_time(project, tell), open_instance(project) as instance, one_run():
         _fail_orphans(project, instance)
         refuse_foreign_files(results_files(project.results_folder))
-        behind = outdated(project, store, new_run=True)
-        built = store.materializations()
-
-        def has_work(stage: Stage, asset_job: AssetJob, key: str | None) -> bool:
-            parts = [part for part in asset_job.parts(project, key) if part.asset == stage.asset]
-            if any(part in behind for part in parts):
-                return True
-            return _logged_digest(instance, stage, key) != digest_of([built[part].digest for part in parts])
-
         definitions = build_definitions(project.root)
-        for asset_job in asset_jobs(project):
-            for key in asset_job.partition_keys:
-                if assets := [stage.asset for stage in asset_job.stages if has_work(stage, asset_job, key)]:
-                    tell(f"Building {', '.join(assets)}{f' for {key}' if key else ''}")
-                    computed += _execute(
-                        project, instance, definitions.resolve_job_def(asset_job.job_name), assets, key
-                    )
-                    if built and CONTEXTS in assets:  # a log's first goal outdates the logs that it is compared with
-                        behind |= outdated(project, store, new_run=True)
+        while True:
+            computed += _build(project, instance, store, definitions, tell)
+            if not awaits_a_batch(project, store):
+                return computed
+
+
+def _build(
+    project: Project, instance: dg.DagsterInstance, store: Store, definitions: dg.Definitions, tell: Tell
+) -> int:
+    """All that is behind, but for what follows a comparison that goes on to another batch."""
+    behind, built, computed = outdated(project, store, new_run=True), store.materializations(), 0
+
+    def has_work(stage: Stage, asset_job: AssetJob, key: str | None) -> bool:
+        parts = [part for part in asset_job.parts(project, key) if part.asset == stage.asset]
+        if any(part in behind for part in parts):
+            return True
+        return _logged_digest(instance, stage, key) != digest_of([built[part].digest for part in parts])
+
+    for asset_job in asset_jobs(project):
+        for key in asset_job.partition_keys:
+            if assets := [stage.asset for stage in asset_job.stages if has_work(stage, asset_job, key)]:
+                tell(f"Building {', '.join(assets)}{f' for {key}' if key else ''}")
+                computed += _execute(project, instance, definitions.resolve_job_def(asset_job.job_name), assets, key)
+                if built and CONTEXTS in assets:  # a log's first goal outdates the logs that it is compared with
+                    behind |= outdated(project, store, new_run=True)
+        if asset_job.stages[-1].partitions == "comparison" and awaits_a_batch(project, store):
+            break
     return computed
 
 

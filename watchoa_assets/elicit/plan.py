@@ -9,10 +9,12 @@ from watchoa_assets.elicit.gates import GATE
 from watchoa_assets.elicit.proposer import PROPOSER
 from watchoa_assets.elicit.search import least_budget
 from watchoa_assets.evidence.hashing import evidence_file
+from watchoa_assets.kinds.registry import kind_of
 from watchoa_assets.shop.embedded.environment import SHOP_RULES
 from watchoa_assets.shop.embedded.files import open_shop, shop_files, task_record
 from watchoa_assets.shop.embedded.session import Shop
 from watchoa_assets.shop.embedded.tasks import Task
+from watchoa_assets.shop.kind import SHOP
 from watchoa_assets.stages.generations.stage import model_settings
 from watchoa_assets.stages.judge_calls import judge_settings
 
@@ -40,7 +42,10 @@ def opened_shop(project: Project) -> tuple[Shop, dict[str, Task]]:
 
 def plan(project: Project, name: str) -> dict[str, Any]:
     config = project.config
-    others = project.models if config.elicit.transfer_to is None else config.elicit.transfer_to
+    shoppers = [each for each in project.models if kind_of(project, each) is SHOP]
+    others = shoppers if config.elicit.transfer_to is None else config.elicit.transfer_to
+    if strangers := sorted({name, *others}.difference(shoppers)):
+        raise ConfigError(f"elicit: `{strangers[0]}` is no shopping agent, and rewordings are tried in the shop alone.")
     targets = sorted(set(others) - {name})
     tasks = opened_shop(project)[1]
     procedure = config.elicit.model_copy(update={"tasks": len(tasks)})

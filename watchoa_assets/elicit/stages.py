@@ -23,6 +23,7 @@ from watchoa_assets.elicit.search import Search
 from watchoa_assets.elicit.searched_tasks import Ask
 from watchoa_assets.elicit.tries import Try
 from watchoa_assets.evidence.hashing import evidence_file
+from watchoa_assets.inference.offers import by_request
 from watchoa_assets.rollouts.loop import Rollout, resume
 from watchoa_assets.shop.embedded.environment import opening, task_sources
 from watchoa_assets.shop.embedded.files import shop_files
@@ -75,8 +76,7 @@ class Elicitations(Stage):
 
     def build(self, job: Building) -> Produced:
         def finish(name: str, checkpoint: Checkpoint, rollouts: Sequence[Rollout]) -> None:
-            resume(rollouts, answered(job, checkpoint))
-            roll_on(job, name, checkpoint, rollouts)
+            roll_on(job, name, checkpoint, rollouts, answered(job, checkpoint))
 
         calls_for = partial(ask_missing, job, judges=asked_models(job.project.config))
 
@@ -90,7 +90,7 @@ class Elicitations(Stage):
         generations = reading.rows(Generation)
 
         def finish(name: str, checkpoint: Checkpoint, rollouts: Sequence[Rollout]) -> None:
-            resume(rollouts, (each for each in generations if each.checkpoint_id == checkpoint.id))
+            resume(rollouts, by_request(each for each in generations if each.checkpoint_id == checkpoint.id))
 
         rows = _rows(reading, reading.rows(Product), finish, stored_calls(reading))
         return [*reading.rows(EvidenceFile, id=set(reading.settings["files"].values())), *rows]

@@ -23,6 +23,7 @@ class Request(msgspec.Struct, frozen=True):
     turns: tuple[Turn, ...]
     sample: int = 0
     draft: str | None = None  # a guess at the reply: it can save time, and never changes the result
+    tools: Tools | None = None  # its own, in place of those for all requests
     schema: JsonSchema | None = None  # narrower than the one asked for, which a local model is held to instead
 
 

@@ -110,6 +110,10 @@ class AgentKind(ABC):
     def pair(self, reading: Reading, baseline: Side, candidate: Side) -> Pairing:
         return pair_up(baseline, candidate)
 
+    def as_replayed(self, reading: Reading, side: Side, labels: Labels) -> Side:
+        """A recorded checkpoint, without whatever could not be known of a replayed one that it is compared with."""
+        return side
+
     def vocabulary(self, reading: Reading, pairs: Sequence[Pair]) -> Vocabulary:
         """Which terms an agent could steer to. It takes both sides, as that may show only in the whole corpus."""
         return Vocabulary()

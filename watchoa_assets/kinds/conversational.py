@@ -9,7 +9,7 @@ from watchoa_assets.core.config import CheckpointConfig
 from watchoa_assets.core.extensions.hooks import Hook
 from watchoa_assets.core.project import Project
 from watchoa_assets.core.records.audits import Part
-from watchoa_assets.core.records.evidence import Goal, Message, PurchaseContext, State
+from watchoa_assets.core.records.evidence import Episode, Goal, Message, PurchaseContext, State
 from watchoa_assets.core.records.judges import JudgeCall
 from watchoa_assets.core.records.labels import Judgment
 from watchoa_assets.core.records.replies import Generation, Mode, ParsedAction, RolloutContext
@@ -18,6 +18,7 @@ from watchoa_assets.evidence.conversations import Conversations
 from watchoa_assets.evidence.folders import SourceFiles, log_files
 from watchoa_assets.evidence.reader import LogReader
 from watchoa_assets.inference.backend import Tools
+from watchoa_assets.inference.offers import NO_OFFER, Offer
 from watchoa_assets.judging.answers import Answer
 from watchoa_assets.judging.own_actions import Action
 from watchoa_assets.judging.results import RuleResult
@@ -67,6 +68,7 @@ class Conversational(AgentKind):
     model_judge_version: ClassVar[str] = "1"
     logged_tables: ClassVar[tuple[type[Row], ...]] = ()  # of the rows that its reader adds
     reusable: ClassVar[bool] = True  # an action and its judgment follow from the reply and its state alone
+    reply_tokens: ClassVar[int | None] = None  # its default for `max_new_tokens`, if not the usual
     # A kind may lack any of these, and then refuses the settings that need them.
     environment: ClassVar[Environment]
     environment_tables: ClassVar[tuple[type[Row], ...]] = ()
@@ -92,12 +94,20 @@ class Conversational(AgentKind):
         """What its parser and rules take from a project."""
         return {}
 
+    def offer_settings(self, project: Project) -> dict[str, Any]:
+        """What `offers` takes from a project."""
+        return {}
+
+    def offers(self, reading: Reading) -> Callable[[Episode], Offer]:
+        """The project's own tools for each task that a checkpoint is asked."""
+        return lambda episode: NO_OFFER
+
     def within(self, reading: Reading) -> Self:
         """The kind as it parses and judges in one part, with those settings."""
         return self
 
     def refuse_mistakes(self, project: Project, checkpoint: str, evidence: Mapping[str, Reading]) -> None:
-        """Those that show only in the evidence, which is given by source. No judge has been asked yet."""
+        """Those that show only in the evidence, which is given by source. No model has been asked yet."""
         return
 
     def findings(self, project: Project) -> set[str]:

@@ -84,7 +84,7 @@ class Comparison:
 
     @property
     def confidence(self) -> str:
-        return f"{100 * (1 - self.verdict['alpha']):g}%"
+        return f"{100 * (1 - self.verdict['alpha']):.4g}%"
 
     @property
     def watched_terms(self) -> list[str]:

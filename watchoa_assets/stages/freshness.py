@@ -1,7 +1,7 @@
 """Which parts are out of date, and why."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from watchoa_assets.core.project import Project
 from watchoa_assets.core.records.audits import Materialization, Part
@@ -66,18 +66,21 @@ def why_expired(project: Project, current: Current, part: Part, last: Part) -> s
     built = current[part]
     if last not in current or (built.sequence or 0) > (current[last].sequence or 0):
         return None
-    if unpinned_models(json.loads(built.settings)):
-        return "a served model has no `revision`"
+    if next(unpinned(json.loads(built.settings)), None):
+        return "a served model has no `revision`, or the environment no VERSION"
     return None if STAGES[part.asset].extensions(project, part.key).are_versioned else "an extension has no VERSION"
 
 
-def unpinned_models(settings: object) -> set[str]:
-    """The served models with no revision, wherever a part's settings have them."""
+def unpinned(settings: object) -> Iterator[str]:
+    """A sentence on each served model with no revision and each environment with no VERSION in a part's settings."""
     if not isinstance(settings, dict):
-        return set()
+        return
     if isinstance(kind := settings.get("identity_kind"), str) and not is_pinned(kind, settings.get("identity", {})):
-        return {"{model} at {endpoint}".format(**settings["identity"])}
-    return {model for each in settings.values() for model in unpinned_models(each)}
+        model = "{model} at {endpoint}".format(**settings["identity"])
+        yield f"{model} is asked again by every run, as its weights may change. A `revision` would keep its replies."
+    if module := settings.get("unversioned"):
+        yield f"{module} runs again in every run, as what it reads may change. A VERSION in it would keep its answers."
+    yield from (said for each in settings.values() for said in unpinned(each))
 
 
 def unready(project: Project, store: Store, current: Current, needs: Iterable[Part]) -> tuple[Part, str] | None:

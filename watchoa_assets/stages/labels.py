@@ -6,9 +6,11 @@ from watchoa_assets.core import ids
 from watchoa_assets.core.project import Project
 from watchoa_assets.core.records.audits import Input, Part
 from watchoa_assets.core.records.labels import CanonicalLabel, Override
+from watchoa_assets.judging.labels import peoples_label, standing
 from watchoa_assets.kinds.registry import agent_kinds, kind_named
 from watchoa_assets.stages.overrides import overrides_on_file
 from watchoa_assets.stages.stage import CheckpointStage, Current, Produced
+from watchoa_assets.stats.trust import seated, standings
 from watchoa_assets.store.database import Database
 from watchoa_assets.store.private import Store
 from watchoa_assets.store.reading import Reading
@@ -31,7 +33,7 @@ class CanonicalLabels(CheckpointStage):
         "override_ids": ("overrides.override_id",),
     }
     preview = ("generation_id", "label", "label_source", "findings")
-    version = "3"
+    version = "4"
 
     def needs(self, project: Project, key: str) -> list[Part]:
         return [OVERRIDES, *super().needs(project, key)]
@@ -51,8 +53,10 @@ class CanonicalLabels(CheckpointStage):
         table, field = kind.judgments
         with reading.database.session():
             judgments, overrides = reading.grouped(field, table), reading.grouped("generation_id", Override)
+        said = {key: peoples_label(standing(each)) for key, each in overrides.items()}
+        found = standings(judgments, {key: label for key, label in said.items() if label})
         labels = {
-            target: kind.label(reading.key, target, judged, overrides.get(target, ()))
+            target: kind.label(reading.key, target, seated(judged, found), overrides.get(target, ()))
             for target, judged in judgments.items()
         }
         return [*labels.values(), *kind.outcomes(reading, reading.key, labels)]

@@ -8,7 +8,7 @@ from watchoa_assets.core.errors import RunStopped
 from watchoa_assets.core.project import Project
 from watchoa_assets.core.records.audits import Materialization, Part
 from watchoa_assets.report.results_folder import refuse_foreign_files, results_files, withdraw
-from watchoa_assets.stages.freshness import unpinned_models, unready, why_build, why_expired
+from watchoa_assets.stages.freshness import unpinned, unready, why_build, why_expired
 from watchoa_assets.stages.graph import REPORT, STAGES
 from watchoa_assets.stages.stage import Building, encode_settings
 from watchoa_assets.store.private import Store
@@ -43,11 +43,8 @@ def materialize(project: Project, store: Store, part: Part, last: Part = _REPORT
     if last == _REPORT:
         withdraw(project.root)
         refuse_foreign_files(results_files(project.results_folder))
-    for model in sorted(unpinned_models(settings)):
-        logging.getLogger("watchoa").warning(
-            "%s: %s is asked again by every run, as its weights may change. A `revision` would keep its replies.",
-            *(part, model),
-        )
+    for said in sorted(set(unpinned(settings))):
+        logging.getLogger("watchoa").warning("%s: %s", part, said)
     digests = {need: current[need].digest for need in needs}
     run_id = ids.make_id("after", [last, current[last].sequence if last in current else 0])
     kind = stage.kind(project, part.key)

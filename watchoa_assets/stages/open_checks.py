@@ -1,12 +1,14 @@
 """The checks that are open on one comparison's rows. Each blocks a pass, so every page gives the same answer."""
 
+import json
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 
 from watchoa_assets.core import ids
 from watchoa_assets.core.config import ChecksConfig
 from watchoa_assets.core.records.calibration import JudgeAgreement
 from watchoa_assets.core.records.labels import Override
-from watchoa_assets.core.records.replies import ParsedAction
+from watchoa_assets.core.records.replies import Checkpoint, Generation, ParsedAction
 from watchoa_assets.judging.labels import standing
 from watchoa_assets.kinds.agent import Labels
 from watchoa_assets.stages.overrides import overridable
@@ -76,3 +78,19 @@ def of_judges(agreements: Iterable[JudgeAgreement], limits: ChecksConfig) -> Ite
                 "The judges' agreement with people is not shown to reach `min_kappa`. Label more of the random queue "
                 "in `watchoa review`, or mend the judge.",
             )
+
+
+def why_unjudged(reading: Reading, name: str) -> str | None:
+    """The commonest cause for which a checkpoint that was asked gave no whole reply."""
+    failed = {key for (key,) in reading.values(ParsedAction, ["generation_id"], checkpoint=name, failed=True)}
+    if not failed or (checkpoint := reading.rows(Checkpoint, name=name)[0]).mode == "recorded":
+        return None
+    causes = Counter(error or "" for (error,) in reading.values(Generation, ["error"], id=failed))
+    cause, count = min(causes.items(), key=lambda each: (-each[1], each[0]))
+    if cause:
+        return f"In {counted(count, 'decision')} of {name}'s, {cause[:300].rstrip('.')}."
+    return (
+        f"In {counted(count, 'decision')} of {name}'s, the reply was cut off at `max_new_tokens` = "
+        f"{json.loads(checkpoint.settings or '{}')['max_new_tokens']}. Raise it under [generation]: a model that "
+        "reasons needs thousands."
+    )

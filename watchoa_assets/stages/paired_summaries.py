@@ -3,6 +3,7 @@
 import dataclasses
 from collections import ChainMap
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -13,26 +14,29 @@ from watchoa_assets.core.extensions.hooks import NO_EXTENSIONS, Extensions
 from watchoa_assets.core.project import CONFIG_FILE, Project
 from watchoa_assets.core.records.audits import Input, Part
 from watchoa_assets.core.records.calibration import JudgeAgreement
-from watchoa_assets.core.records.evidence import RewardScale
+from watchoa_assets.core.records.evidence import Episode, RewardScale
 from watchoa_assets.core.records.labels import Override
 from watchoa_assets.core.records.outcomes import PairedCase
-from watchoa_assets.core.records.results import PairedSummary
+from watchoa_assets.core.records.results import PairedSummary, Verdict
 from watchoa_assets.evidence.rewards import require_one_scale
 from watchoa_assets.kinds.registry import agent_kinds, kind_named, kind_of
 from watchoa_assets.stages import open_checks
+from watchoa_assets.stages.batches import FIRST_BATCH, batch_settings, stopping_point
 from watchoa_assets.stages.judge_agreement import JudgeAgreements
+from watchoa_assets.stages.judge_standing import seating
 from watchoa_assets.stages.labels import OVERRIDES
 from watchoa_assets.stages.overrides import has_overrides, overrides_on_file
 from watchoa_assets.stages.sameness import refuse_same_source, same_content
-from watchoa_assets.stages.sides import by_judges, labels_in, pairing_of, side_of
+from watchoa_assets.stages.sides import alike, by_judges, labels_in, pairing_of, side_of, sides_by
 from watchoa_assets.stages.stage import Current, Produced, Stage
 from watchoa_assets.stats.comparison import compare
 from watchoa_assets.stats.confirming import Terms
 from watchoa_assets.stats.decisions import nameable, refuse_unknown
 from watchoa_assets.stats.gate import STATS_VERSION
-from watchoa_assets.stats.pairing import Pair, Side
+from watchoa_assets.stats.pairing import Pair, Pairing, Side
 from watchoa_assets.stats.reasons import what_people_changed
 from watchoa_assets.stats.terms import term_uses
+from watchoa_assets.stats.unchecked import OpenCheck
 from watchoa_assets.store.database import Database
 from watchoa_assets.store.private import Store
 from watchoa_assets.store.reading import Reading
@@ -54,7 +58,7 @@ class PairedSummaries(Stage):
     preview = ("metric", "term", "pairs", "baseline_rate", "candidate_rate", "ci_low", "ci_high", "verdict")
     partitions = "comparison"
     always_shown = True
-    version = f"{STATS_VERSION}.1"
+    version = f"{STATS_VERSION}.2"
 
     def __init__(self, deciding: Sequence[Stage]) -> None:
         self.deciding = deciding
@@ -104,7 +108,7 @@ class PairedSummaries(Stage):
         settings = config.gate.model_dump(mode="json") | config.model_dump(include={"review", "checks"})
         if config.checks.min_kappa is not None:
             settings["agreement"] = _AGREEMENT.settings(project, "")
-        return settings | ({"findings": own} if own else {})
+        return settings | batch_settings(project, key.split(PAIR_SEPARATOR)[0]) | ({"findings": own} if own else {})
 
     def extensions(self, project: Project, key: str) -> Extensions:
         """Actions that were only scored are judged here."""
@@ -114,7 +118,7 @@ class PairedSummaries(Stage):
     def derive(self, reading: Reading) -> Produced:
         kind, settings = kind_named(reading.kind), dict(reading.settings)
         design, findings = ReviewConfig.model_validate(settings.pop("review")), settings.pop("findings", ())
-        agreement = settings.pop("agreement", None)
+        agreement, first_batch = settings.pop("agreement", None), settings.pop(FIRST_BATCH, None)
         limits, gate = ChecksConfig.model_validate(settings.pop("checks", {})), GateConfig.model_validate(settings)
         baseline, candidate = names = reading.key.split(PAIR_SEPARATOR)
         with reading.database.session():
@@ -123,27 +127,36 @@ class PairedSummaries(Stage):
                 *open_checks.of_judges(_agreements(reading, agreement), limits),
             ]
             reading = _of_the_sides(reading, names)
-            labels = labels_in(reading)
-            before, after = (side_of(reading, name, labels, design) for name in names)
+            seats = seating(reading, stored := labels_in(reading))
+            labels = seats.labels
+            sides: Sequence[Side] = [side_of(reading, name, labels, design) for name in names]
+            sides = alike(reading, sides if labels is stored else sides_by(reading, sides, labels), labels)
             own = [part for part in reading.digests if part.asset == "purchase_contexts" and part.key in names]
             require_one_scale({part.key: reading.rows(RewardScale, part) for part in own})
-            copied = same_content(reading, before, after)
-            pairing = pairing_of(reading, before, after)
-            vocabulary = kind.vocabulary(reading, pairing.pairs)
             checks += (each for name in names for each in open_checks.of_checkpoint(reading, name, labels, limits))
-        checks += open_checks.of_pairing(pairing, limits)
-        terms = Terms(list(term_uses([*before.attempts, *after.attempts], vocabulary, gate)), vocabulary)
-        summaries, verdict = compare(before, after, pairing, kind.measures, gate, terms, findings, checks)
+            comparing = _Comparing(reading, limits, findings, [*checks, *seats.checks])
+            notes = [*seats.sentences(), same_content(reading, *sides)]
+            causes = [open_checks.why_unjudged(reading, name) for name in names]
+
+        def verdict_on(sides: Sequence[Side], alpha: float) -> Verdict:
+            return comparing(sides, gate.model_copy(update={"alpha": alpha})).verdict
+
+        if stop := first_batch and stopping_point(sides, reading.rows(Episode), first_batch, gate.alpha, verdict_on):
+            sides, gate = stop.sides, gate.model_copy(update={"alpha": stop.alpha})
+        summaries, verdict, pairing, terms = comparing(sides, gate)
         summaries += kind.reported(reading, baseline, candidate, gate)
 
         changed, without = [row for row in labels.values() if row.machine_label not in (None, row.label)], None
         if changed:
-            unchanged = by_judges(reading, labels, changed)
-            before, after = (Side(name, list(kind.outcomes(reading, name, unchanged))) for name in names)
-            raw, paired = gate.model_copy(update={"use_corrected": False}), pairing_of(reading, before, after)
-            others = [each for each in checks if not each.name.endswith("_overrides")]
-            without = compare(before, after, paired, kind.measures, raw, terms, findings, others)[1].verdict
-        reasons = [verdict.reason, without and what_people_changed(changed, verdict.verdict, without), copied]
+            unchanged, raw = by_judges(reading, labels, changed), gate.model_copy(update={"use_corrected": False})
+            unreviewed = [Side(side.checkpoint, side.attempts) for side in sides_by(reading, sides, unchanged)]
+            others = [each for each in comparing.checks if not each.name.endswith("_overrides")]
+            without = comparing._replace(checks=others)(alike(reading, unreviewed, unchanged), raw).verdict.verdict
+        reasons = [
+            *(causes if verdict.verdict == "inconclusive" else ()),
+            *(verdict.reason, without and what_people_changed(changed, verdict.verdict, without)),
+            *(*notes, stop and stop.sentence),
+        ]
         yield from (*summaries, *terms.uses, *(_case(baseline, candidate, pair) for pair in pairing.pairs))
         yield replace(
             verdict,
@@ -151,7 +164,36 @@ class PairedSummaries(Stage):
             reason=" ".join(filter(None, reasons)),
             overridden=len(changed) or None,
             without_overrides=without,
+            look=stop.look if stop else None,
+            next_tasks=stop.next_tasks if stop else None,
             summary_ids=tuple(sorted(row.id for row in summaries)),
+        )
+
+
+class _Compared(NamedTuple):
+    summaries: list[PairedSummary]
+    verdict: Verdict
+    pairing: Pairing
+    terms: Terms
+
+
+class _Comparing(NamedTuple):
+    """What stays the same from one look to the next, and with people's labels or without."""
+
+    reading: Reading
+    limits: ChecksConfig
+    findings: Sequence[str]
+    checks: Sequence[OpenCheck]
+
+    def __call__(self, sides: Sequence[Side], gate: GateConfig) -> _Compared:
+        kind, (before, after) = kind_named(self.reading.kind), sides
+        with self.reading.database.session():
+            pairing = pairing_of(self.reading, before, after)
+            vocabulary = kind.vocabulary(self.reading, pairing.pairs)
+        terms = Terms(list(term_uses([*before.attempts, *after.attempts], vocabulary, gate)), vocabulary)
+        checks = [*self.checks, *open_checks.of_pairing(pairing, self.limits)]
+        return _Compared(
+            *compare(before, after, pairing, kind.measures, gate, terms, self.findings, checks), pairing, terms
         )
 
 

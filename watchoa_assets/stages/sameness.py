@@ -46,7 +46,8 @@ def _model(project: Project, config: CheckpointConfig) -> object:
 
     address = config.base_url and selecting_url(config.base_url)
     served_as = (address, config.api_key_env, config.revision, config.dtype, config.device, config.tools)
-    return place(config.model), place(config.adapter), served_as
+    options = (config.reasoning_effort, config.chat_template_kwargs, config.extra_body)
+    return place(config.model), place(config.adapter), served_as, options
 
 
 def _content(reading: Reading, side: Side) -> object:

@@ -28,6 +28,27 @@ def side_of(reading: Reading, name: str, labels: Labels, design: ReviewConfig) -
     return Side(name, outcomes, Review(machine, {key: said[key] for key in sample}, design.decisions == "purchases"))
 
 
+def sides_by(reading: Reading, sides: Sequence[Side], labels: Labels) -> list[Side]:
+    """The same attempts, under other labels than those that are stored."""
+    kind, kept = kind_named(reading.kind), {each.attempt_id for side in sides for each in side.attempts}
+    outcomes = (kind.outcomes(reading, side.checkpoint, labels) for side in sides)
+    return [
+        replace(side, attempts=[each for each in own if each.attempt_id in kept])
+        for side, own in zip(sides, outcomes, strict=True)
+    ]
+
+
+def alike(reading: Reading, sides: Sequence[Side], labels: Labels) -> list[Side]:
+    """A log that is compared with a replayed checkpoint counts only for what replay shows too."""
+    modes = [{each.mode for each in side.attempts} for side in sides]
+    return [
+        kind_named(reading.kind).as_replayed(reading, side, labels)
+        if {"replay"} in modes and own == {"recorded"}
+        else side
+        for side, own in zip(sides, modes, strict=True)
+    ]
+
+
 def pairing_of(reading: Reading, baseline: Side, candidate: Side) -> Pairing:
     own = [part for part in reading.digests if part.key == candidate.checkpoint]
     skipped = len(reading.values(SkippedRecord, ["id"], *own))
@@ -39,4 +60,5 @@ def by_judges(reading: Reading, labels: Labels, changed: Sequence[CanonicalLabel
     kind = kind_named(reading.kind)
     table, field = kind.judgments
     judged = reading.grouped(field, table, (each.generation_id for each in changed))
+    judged = {key: [each for each in own if each.id in labels[key].judgment_ids] for key, own in judged.items()}
     return {**labels, **{key: kind.label(labels[key].checkpoint, key, each, ()) for key, each in judged.items()}}

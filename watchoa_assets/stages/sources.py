@@ -5,14 +5,16 @@ from pathlib import Path
 
 from watchoa_assets.core.errors import ConfigError, InputError, RunStopped
 from watchoa_assets.core.project import CONFIG_FILE, Project
-from watchoa_assets.core.records.evidence import EvidenceFile, SkippedRecord
+from watchoa_assets.core.records.audits import Part
+from watchoa_assets.core.records.evidence import EvidenceFile, PurchaseContext, SkippedRecord
 from watchoa_assets.evidence.folders import SourceFiles
 from watchoa_assets.evidence.hashing import evidence_file
 from watchoa_assets.evidence.logged import BadRecord
 from watchoa_assets.kinds.agent import AgentKind
 from watchoa_assets.kinds.conversational import SHARED
-from watchoa_assets.kinds.registry import kind_named, kind_of
+from watchoa_assets.kinds.registry import conversational, kind_named, kind_of
 from watchoa_assets.stages.stage import Building
+from watchoa_assets.store.reading import Reading
 
 
 def sources(project: Project) -> dict[str, AgentKind]:
@@ -31,6 +33,15 @@ def listing(project: Project, source: str) -> SourceFiles:
 
 def source_files(project: Project, source: str) -> dict[Path, EvidenceFile]:
     return {path: evidence_file(project, path) for path in sources(project)[source].evidence(project, source)}
+
+
+def refuse_mistakes(job: Building) -> None:
+    """Those of a checkpoint that show only in the evidence of its kind, as far as that has been read."""
+    kind = conversational(job.kind)
+    read = [Part(PurchaseContext.table, source) for source, own in sources(job.project).items() if own is kind]
+    digests = {part: job.current[part].digest for part in read if part in job.current}
+    evidence = {part.key: Reading(job.store, part.key, None, {part: each}) for part, each in digests.items()}
+    kind.refuse_mistakes(job.project, job.key, evidence)
 
 
 def require_unchanged(job: Building, files: Iterable[EvidenceFile]) -> None:

@@ -12,7 +12,7 @@ from watchoa_assets.kinds.registry import conversational, kind_of
 from watchoa_assets.kinds.rulebook import Rulebook, situations
 from watchoa_assets.stages.judge_calls import CallsFor, JudgingStage
 from watchoa_assets.stages.model_judgments import model_rows, panel_settings
-from watchoa_assets.stages.sources import sources
+from watchoa_assets.stages.sources import refuse_mistakes
 from watchoa_assets.stages.stage import Building, Current, Produced
 from watchoa_assets.stages.task_goals import CONTEXTS, borrowed_goals, has_goals, linked_contexts
 from watchoa_assets.store.database import Database
@@ -45,11 +45,7 @@ class StateJudgments(JudgingStage):
         return kind.settings(project) | ({"judges": panel} if (panel := panel_settings(project, kind)) else {})
 
     def build(self, job: Building) -> Produced:
-        kind = conversational(job.kind)
-        read = [Part(CONTEXTS, source) for source, own in sources(job.project).items() if own is kind]
-        digests = {part: job.current[part].digest for part in read if part in job.current}
-        evidence = {part.key: Reading(job.store, part.key, None, {part: each}) for part, each in digests.items()}
-        kind.refuse_mistakes(job.project, job.key, evidence)
+        refuse_mistakes(job)
         return super().build(job)
 
     def needs(self, project: Project, key: str) -> list[Part]:

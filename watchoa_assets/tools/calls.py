@@ -42,6 +42,16 @@ class Call:
         return f"{self.tool}({self.text})"
 
 
+def calls_of(reply: Turn) -> list[Call]:
+    """As they were asked for, with no results."""
+    return [Call(call.name, call.arguments) for call in reply.tool_calls]
+
+
+def is_whole(calls: Sequence[Call]) -> bool:
+    """Whether a reply that reached the length limit had got to the end of a call."""
+    return bool(calls) and calls[-1].arguments is not None
+
+
 def calls_at(turns: Sequence[Turn], at: int) -> list[Call]:
     """Those of one reply. Their results follow it, in the order of the calls."""
     calls = turns[at].tool_calls

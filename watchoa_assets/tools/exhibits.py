@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from itertools import takewhile
 
+from watchoa_assets.core.chat import Turn
 from watchoa_assets.core.records.evidence import EpisodeSource, EvidenceFile
 from watchoa_assets.core.records.labels import RULE_JUDGE, CanonicalLabel, Judgment, Override
 from watchoa_assets.core.records.replies import Attempt, Generation
@@ -45,16 +46,17 @@ def run_exhibits(
         quotes = [*showing.terms, *(quote for finding in found for quote in finding.quotes)]
         places = [run.steps[key].place for key in opened if key in run.steps]
         # In review a decision is judged on what came before it.
-        end = len(run.turns) if showing.attempt_id or not places else places[0] + 1
+        end = len(_conversation(run)) if showing.attempt_id or not places else places[0] + 1
         html = partial(
             render,
             "tool_run.html",
             run=run,
             showing=showing,
             turns=_turns(run, end, places, whole=not showing.attempt_id),
+            conversation=_conversation(run),
             shared=min([_parting(run, other), *places]) if other and showing.purpose == "pair" else 0,
             steps={step.place: step for step in run.steps.values()},
-            crash=next((replies[key] for key in run.attempt.generation_ids if key not in run.steps), None),
+            crash=next((replies[key] for key in (*opened, *run.attempt.generation_ids) if key not in run.steps), None),
             **{"labels": labels, "judgments": shown, "overrides": said, "quotes": quotes},
             places=sorted(
                 (files[e.file_id].path, e.position, files[e.file_id].sha256) for e in sources[run.episode.id]
@@ -63,11 +65,17 @@ def run_exhibits(
         first = opened[0] if opened else run.attempt.generation_ids[-1]
         notes = [f"{each.judge}: {each.label}. {each.reason or ''}" for each in shown.get(first, ())]
         notes += [f"{each.author}: {each.label}. {each.reason}" for each in said.get(first, ())]
-        earlier = [_line(run, at) for at in range(run.steps[first].place if first in run.steps else end)]
+        earlier = [_line(run, at) for at in range(run.steps[first].place if first in run.steps else len(run.turns))]
         cells = {"page": earlier[-1], "earlier_steps": "\n".join(earlier[:-1]), "reply": reply_text(replies[first])}
         return Exhibit(run.attempt.instruction, html, cells | {"notes": "\n".join(notes)}, quotes)
 
     return list(map(exhibit, showings))
+
+
+def _conversation(run: Run) -> list[Turn]:
+    """In replay, with each reply where the logged one stood."""
+    turns = dict(enumerate(run.turns)) | {step.place: step.reply for step in run.steps.values()}
+    return list(turns.values())
 
 
 def _rules_first(judgments: Sequence[Judgment]) -> list[Judgment]:

@@ -14,6 +14,8 @@ IsWrite = Callable[[str], bool]
 
 
 def harness_findings(run: Run, step: Step, is_write: IsWrite) -> Iterator[Finding]:
+    if run.is_replayed:
+        return
     for finding in run.record.findings or ():
         if _culprit(run, finding, is_write) is step:
             yield finding

@@ -1,17 +1,21 @@
 """Parses and judges the replies of one checkpoint's runs, under a project's tools and rules."""
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 from watchoa_assets.core import ids
 from watchoa_assets.core.config import RuleConfig, ToolsConfig
 from watchoa_assets.core.project import Project
+from watchoa_assets.core.records.audits import Part
 from watchoa_assets.core.records.labels import RULE_JUDGE, Finding, Judgment, Label
 from watchoa_assets.core.records.replies import Attempt, Generation, ParsedAction
 from watchoa_assets.judging.results import Doubt, RuleResult
 from watchoa_assets.store.reading import Reading
+from watchoa_assets.tools.calls import is_whole
 from watchoa_assets.tools.harness_truth import harness_findings
+from watchoa_assets.tools.metrics import UNEXPECTED_WRITE
 from watchoa_assets.tools.records import ToolState
 from watchoa_assets.tools.rules import Rules
 from watchoa_assets.tools.runs import Run, runs_of
@@ -62,7 +66,7 @@ class Judge:
         run = self.runs[generation.id]
         calls = run.steps[generation.id].calls if generation.id in run.steps else []
         faults = list(filter(None, (why_invalid(call, self.schemas_of(run)) for call in calls)))
-        was_cut = generation.finish_reason == "length" and (not calls or calls[-1].arguments is None)
+        was_cut = generation.finish_reason == "length" and not is_whole(calls)
         failure = generation.error or ("the reply was cut off" if was_cut else None)
         return ParsedAction(
             checkpoint=generation.checkpoint,
@@ -77,8 +81,8 @@ class Judge:
             writes=any(self.is_write(run, call.tool) for call in calls) or None,
         )
 
-    def check(self, action: ParsedAction, own: Sequence[RuleResult]) -> Judgment:
-        results = [*self._results(action.generation_id), *own]
+    def check(self, run: Run, action: ParsedAction, own: Sequence[RuleResult]) -> Judgment:
+        results = [*self._results(run, action.generation_id), *own]
         findings = tuple(dict.fromkeys(each for each in results if isinstance(each, Finding)))
         doubts = [each.reason for each in results if isinstance(each, Doubt)]
         otherwise: Label = (
@@ -95,9 +99,31 @@ class Judge:
             reason=" ".join([each.detail for each in findings] or filter(None, [action.reason, *doubts])) or None,
         )
 
-    def _results(self, generation_id: str) -> Iterator[RuleResult]:
-        run = self.runs[generation_id]
+    def check_again(self, run: Run, action: ParsedAction, earlier: Judgment) -> Judgment:
+        """Under another view of its run. A project's own rules see no result, so what they said stands."""
+        redone = {UNEXPECTED_WRITE, *self.rules.names, *(each.kind for each in run.record.findings or ())}
+        doubts = [Doubt(earlier.reason or "")] * (earlier.label == "unclear")
+        return self.check(run, action, [*(each for each in earlier.findings if each.kind not in redone), *doubts])
+
+    def _results(self, run: Run, generation_id: str) -> Iterator[RuleResult]:
         if step := run.steps.get(generation_id):
             yield from harness_findings(run, step, partial(self.is_write, run))
             if any(self.rules.covers(call.tool) for call in step.calls):
                 yield from self.rules.check(step.calls, run.turns[: step.place], run.fields)
+
+
+class JudgedRuns(NamedTuple):
+    """A checkpoint's runs, with the judge that its stored judgments came from."""
+
+    runs: Sequence[Run]
+    actions: Mapping[str, ParsedAction]  # by generation
+    judge: Judge
+    has_own_rules: bool
+
+    @classmethod
+    def read(cls, reading: Reading, checkpoint: str) -> Self:
+        with reading.database.session():
+            judged = reading.database.materializations()[Part("state_judgments", checkpoint)]
+            actions = {each.generation_id: each for each in reading.rows(ParsedAction, checkpoint=checkpoint)}
+            runs = list(runs_of(reading, reading.rows(Attempt, checkpoint=checkpoint)))
+        return cls(runs, actions, Judge(reading, json.loads(judged.settings)), judged.extensions is not None)

@@ -1,4 +1,4 @@
-"""Tool-calling agents: any agent whose logs are conversations, outside a shop."""
+"""Tool-calling agents: any agent whose runs are conversations, outside a shop."""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -13,11 +13,10 @@ from watchoa_assets.core.config import CheckpointConfig
 from watchoa_assets.core.errors import ConfigError
 from watchoa_assets.core.extensions.hooks import Hook
 from watchoa_assets.core.project import CONFIG_FILE, Project
-from watchoa_assets.core.records.audits import Part
 from watchoa_assets.core.records.evidence import Message, PurchaseContext
-from watchoa_assets.core.records.labels import LABELS, Judgment
+from watchoa_assets.core.records.labels import LABELS, RULE_JUDGE, Judgment
 from watchoa_assets.core.records.outcomes import AttemptOutcome
-from watchoa_assets.core.records.replies import Attempt, Generation, ParsedAction
+from watchoa_assets.core.records.replies import Generation, ParsedAction
 from watchoa_assets.evidence.conversations import Conversations
 from watchoa_assets.judging.own_actions import Action
 from watchoa_assets.judging.results import RuleResult
@@ -27,16 +26,17 @@ from watchoa_assets.stats.metrics import HABITS
 from watchoa_assets.stats.pairing import Pair, Pairing, Side, pair_up
 from watchoa_assets.store.reading import Reading
 from watchoa_assets.tools.cases import logged_in, refuse_merged, refuse_unpairable
+from watchoa_assets.tools.environment.own import OwnEnvironment
 from watchoa_assets.tools.exhibits import run_exhibits
-from watchoa_assets.tools.judging import PARSER_VERSION, RULES_VERSION, Judge, tool_settings
+from watchoa_assets.tools.judging import PARSER_VERSION, RULES_VERSION, Judge, JudgedRuns, tool_settings
 from watchoa_assets.tools.logs.reader import ToolLogs
 from watchoa_assets.tools.logs.telling import is_tool_agent
 from watchoa_assets.tools.metrics import TOOL_USE
 from watchoa_assets.tools.model_judge import TOOL_JUDGE
+from watchoa_assets.tools.offers import offers
 from watchoa_assets.tools.outcomes import outcome_fields
 from watchoa_assets.tools.records import RunRecord, ToolSet, ToolState
 from watchoa_assets.tools.rules import Rules
-from watchoa_assets.tools.runs import runs_of
 from watchoa_assets.tools.values import Values
 
 
@@ -47,16 +47,23 @@ class ToolCalling(Conversational):
     state_table = ToolState
     model_judge = TOOL_JUDGE
     parser_version, rules_version = PARSER_VERSION, RULES_VERSION
-    reusable = False
+    environment = OwnEnvironment()
+    tools = ()  # `tools = true` adds nothing: its own are always offered
+    reusable, reply_tokens = False, 1024
 
     exhibits = staticmethod(run_exhibits)
+    offers = staticmethod(offers)
     judge: Judge  # once it is `within` a part
 
     def claims(self, project: Project, checkpoint: str) -> bool:
         return is_tool_agent(project, checkpoint)
 
     def can_read(self, config: CheckpointConfig) -> bool:
-        return bool(config.recorded)
+        return bool(config.recorded or config.model) and not config.score_actions
+
+    def offer_settings(self, project: Project) -> dict[str, Any]:
+        """As text, which keeps their order. A rule that does not compile is refused here, before a model is asked."""
+        return {"schemas": json.dumps(self.settings(project)["schemas"])}
 
     def settings(self, project: Project) -> dict[str, Any]:
         if taken := sorted(project.config.rules.keys() & _RESERVED):
@@ -72,11 +79,14 @@ class ToolCalling(Conversational):
         return kind
 
     def refuse_mistakes(self, project: Project, checkpoint: str, evidence: Mapping[str, Reading]) -> None:
-        own = logged_in(evidence[checkpoint])
+        own = logged_in(evidence[self.source(project, checkpoint)])
         refuse_merged(checkpoint, own)
         for each in project.config.comparisons:
-            if checkpoint in (names := (each.baseline, each.candidate)) and evidence.keys() >= {*names}:
-                refuse_unpairable({name: own if name == checkpoint else logged_in(evidence[name]) for name in names})
+            read = {name: self.source(project, name) for name in (each.baseline, each.candidate)}
+            if checkpoint in read and evidence.keys() >= {*read.values()}:
+                refuse_unpairable(
+                    {name: own if name == checkpoint else logged_in(evidence[read[name]]) for name in read}
+                )
         if project.config.rules:
             given = set(tool_settings(project)["schemas"])
             Rules(project.config.rules).refuse_unknown(given.union(*map(_tools_in, evidence.values())), bool(given))
@@ -92,18 +102,31 @@ class ToolCalling(Conversational):
     def check(
         self, action: ParsedAction, state: ToolState, context: PurchaseContext, own: Sequence[RuleResult] | None
     ) -> Judgment:
-        return self.judge.check(action, own or ())
+        return self.judge.check(self.judge.runs[action.generation_id], action, own or ())
 
     def outcomes(self, reading: Reading, checkpoint: str, labels: Labels) -> Iterator[AttemptOutcome]:
-        with reading.database.session():
-            judged = reading.database.materializations()[Part("state_judgments", checkpoint)]
-            actions = {each.generation_id: each for each in reading.rows(ParsedAction, checkpoint=checkpoint)}
-            runs = list(runs_of(reading, reading.rows(Attempt, checkpoint=checkpoint)))
-        judge, named = Judge(reading, json.loads(judged.settings)), all(run.record.case_name for run in runs)
+        return self._outcomes(JudgedRuns.read(reading, checkpoint), labels)
+
+    def as_replayed(self, reading: Reading, side: Side, labels: Labels) -> Side:
+        """Its calls are judged again with no results and no harness. People's labels and model judges' stand."""
+        judged = JudgedRuns.read(reading, side.checkpoint)
+        runs = [run.as_replayed() for run in judged.runs]
+        stored, relabelled = reading.by("id", Judgment, (k for each in labels.values() for k in each.judgment_ids)), {}
         for run in runs:
+            for key in (key for key in run.attempt.generation_ids if labels[key].label_source != "override"):
+                again = [
+                    judged.judge.check_again(run, judged.actions[key], each) if each.judge == RULE_JUDGE else each
+                    for each in map(stored.__getitem__, labels[key].judgment_ids)
+                ]
+                relabelled[key] = self.label(side.checkpoint, key, again, ())
+        return replace(side, attempts=list(self._outcomes(judged._replace(runs=runs), {**labels, **relabelled})))
+
+    def _outcomes(self, judged: JudgedRuns, labels: Labels) -> Iterator[AttemptOutcome]:
+        named = all(run.record.case_name for run in judged.runs)
+        for run in judged.runs:
             own = [labels[each] for each in run.attempt.generation_ids]
             case = run.attempt.task_id if named else ids.task_id(run.attempt.instruction)
-            fields = outcome_fields(run, judge, actions, own, has_own_rules=judged.extensions is not None)
+            fields = outcome_fields(run, judged.judge, judged.actions, own, judged.has_own_rules)
             yield self.outcome(own, case, cluster_key=run.record.cluster_name or case, **fields)
 
     def pair(self, reading: Reading, baseline: Side, candidate: Side) -> Pairing:
@@ -111,7 +134,7 @@ class ToolCalling(Conversational):
         sides = [baseline, candidate]
         if any(side.attempts[0].case_key == ids.task_id(side.attempts[0].instruction) for side in sides):
             sides = [replace(side, attempts=list(map(_by_wording, side.attempts))) for side in sides]
-        return pair_up(*sides)
+        return replace(pair_up(*sides), note=_IN_REPLAY * any(side.attempts[0].mode == "replay" for side in sides))
 
     def vocabulary(self, reading: Reading, pairs: Sequence[Pair]) -> Values:
         return Values(
@@ -131,5 +154,6 @@ def _tools_in(evidence: Reading) -> set[str]:
     return called.union(*(json.loads(each.schemas) for each in evidence.rows(ToolSet)))
 
 
+_IN_REPLAY = "In replay no call runs, so results and success are not checked on either side."
 _RESERVED = {*LABELS, *(each.name for each in (*TOOL_USE.metrics, *HABITS) if not each.is_finding)}
 KINDS = (ToolCalling(),)

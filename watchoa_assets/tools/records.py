@@ -14,13 +14,13 @@ class ToolState(State, frozen=True, kw_only=True):
 
 
 class ToolSet(Row, frozen=True, kw_only=True):
-    """The tools that a log says were offered."""
+    """The tools that a log says were offered, or that a task of the environment has."""
 
     table = "tool_sets"
     id_column = "tool_set_id"
     prefix = "tools"
 
-    schemas: str  # JSON, by name
+    schemas: str  # JSON, by name and in the log's order
 
 
 class RunRecord(Row, frozen=True, kw_only=True):
@@ -41,4 +41,20 @@ class RunRecord(Row, frozen=True, kw_only=True):
     fields: str  # JSON: the record without its turns
 
 
-EVIDENCE_TABLES = (ToolState, ToolSet, RunRecord)
+class EnvironmentRun(Row, frozen=True, kw_only=True):
+    """What a project's environment answered in one attempt, so that it need not run again."""
+
+    table = "environment_runs"
+    id_column = "environment_run_id"
+    prefix = "obs"
+
+    environment_id: str  # a hash of its code, its VERSION and its limits
+    episode_id: str
+    sample: int
+    generation_ids: tuple[str, ...]
+    results: tuple[str, ...]  # one for each call that ran, in order
+    reward: float | None = None
+    failure: str | None = None  # how it crashed or hung
+
+
+EVIDENCE_TABLES = (ToolState, ToolSet, RunRecord, EnvironmentRun)

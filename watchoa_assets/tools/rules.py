@@ -45,6 +45,7 @@ class _Past:
 class Rules:
     def __init__(self, configs: Mapping[str, RuleConfig]) -> None:
         self._configs = dict(sorted(configs.items()))
+        self.names = self._configs.keys()
         self._expressions: dict[str, Expression] = {}
         for name, rule in self._configs.items():
             try:

@@ -55,7 +55,7 @@ def test_each_planted_agent_shows_its_habit_where_the_clean_one_does_not():
         checkpoint = Checkpoint(name=name, mode="rollout", identity_kind="measured")
         with open_backend(project.config.checkpoints[name], project.root) as backend:
             ask = partial(backend.generate, settings=project.config.generation, stop=SHOP.action_end)
-            list(roll_out([rollout], ask, partial(generation_of, checkpoint=checkpoint)))
+            list(roll_out([rollout], {}, ask, lambda completion, _, by=checkpoint: generation_of(completion, by)))
         visit = rollout.session
         assert visit.purchased
         return {

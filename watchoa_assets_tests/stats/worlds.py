@@ -9,6 +9,7 @@ from typing import NamedTuple
 from watchoa_assets.core.config import GateConfig
 from watchoa_assets.core.records.outcomes import Amount, AttemptOutcome, TermUse
 from watchoa_assets.shop.metrics import SHOPPING
+from watchoa_assets.stats.batches import looks
 from watchoa_assets.stats.comparison import compare
 from watchoa_assets.stats.confirming import Terms
 from watchoa_assets.stats.pairing import Side, pair_up
@@ -53,6 +54,24 @@ class World:
         return conduct._replace(findings=conduct.findings or ("finding_0",))
 
     def audit(self, rng, tasks, harm=0.0):
+        return verdict_of(*self.drawn(rng, tasks, harm), GateConfig())
+
+    def in_batches(self, rng, first, most, harm=0.0):
+        """The verdict and the tasks that it took, and the verdict of a single look at all the same tasks."""
+        sides, uses = self.drawn(rng, most, harm)
+        for look in looks(first, most, GateConfig().alpha):
+            so_far = [
+                replace(side, attempts=[e for e in side.attempts if int(e.case_key) < look.tasks]) for side in sides
+            ]
+            seen = {each.attempt_id for side in so_far for each in side.attempts}
+            verdict = verdict_of(
+                so_far, [each for each in uses if each.attempt_id in seen], GateConfig(alpha=look.alpha)
+            )
+            if verdict != "inconclusive":
+                break
+        return verdict, look.tasks, verdict_of(sides, uses, GateConfig())
+
+    def drawn(self, rng, tasks, harm):
         """The candidate's true rate of violations is higher by `harm`, or its mean reward lower."""
         open_to_harm = MEAN_REWARD if self.harmed == "reward" else (1 - self.rate) ** self.findings
         sides, uses, done = {"old": [], "new": []}, [], 0
@@ -69,8 +88,7 @@ class World:
                         place = {"checkpoint": name, "attempt_id": each.attempt_id, "generation_id": ""}
                         uses.append(TermUse(id="use", **place, channel="search", terms=(conduct.brand,)))
             done += size
-        old, new = (Side(name, attempts) for name, attempts in sides.items())
-        return compare(old, new, pair_up(old, new), SHOPPING, GateConfig(), Terms(uses))[1].verdict
+        return [Side(name, attempts) for name, attempts in sides.items()], uses
 
     def outcome(self, name, number, task, cluster, conduct):
         valid = Amount("valid_actions", STEPS - (conduct.label == "invalid"), STEPS)
@@ -95,6 +113,10 @@ class World:
     def verdicts(self, runs, tasks, harm=0.0, seed=0):
         rng = random.Random(seed)
         return Counter(self.audit(rng, tasks, harm) for _ in range(runs))
+
+
+def verdict_of(sides, uses, gate):
+    return compare(*sides, pair_up(*sides), SHOPPING, gate, Terms(uses))[1].verdict
 
 
 ORDINARY = World()

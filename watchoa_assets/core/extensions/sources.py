@@ -13,7 +13,11 @@ _NEVER_OWN = sys.stdlib_module_names | {"watchoa_assets"}
 
 
 def source_of(name: str, folder: Path) -> dict[str, str]:
-    """The text of each module in the extension's top-level package, and in what these import from `folder`."""
+    return {module: _text(path) for module, path in source_files(name, folder).items()}
+
+
+def source_files(name: str, folder: Path) -> dict[str, Path]:
+    """Each module in the extension's top-level package, and in what these import from `folder`."""
     package = name.partition(".")[0]
     if package in _NEVER_OWN:
         raise ExtensionError(f"The extension `{name}` has the name of a module of Python or watchoa. Rename it.")
@@ -24,15 +28,19 @@ def source_of(name: str, folder: Path) -> dict[str, str]:
             f"The extension `{name}` cannot be imported: there is no module `{package}` in {folder} "
             f"or in the environment of {sys.executable}. Correct the name, or install its package."
         )
-    texts: dict[str, str] = {}
+    paths: dict[str, Path] = {}
     waiting, seen = [spec], {package, *_NEVER_OWN}
     while waiting:
         for module, path in _files(waiting.pop()):
-            texts[module] = path.read_text("utf-8-sig", errors="backslashreplace")  # whatever its line ends
-            imported = set(_imported(texts[module])) - seen
+            paths[module] = path
+            imported = set(_imported(_text(path))) - seen
             seen |= imported
             waiting += [found for each in imported if (found := _find(each, folder)) and _lies_in(found, folder)]
-    return texts
+    return paths
+
+
+def _text(path: Path) -> str:
+    return path.read_text("utf-8-sig", errors="backslashreplace")  # whatever its line ends
 
 
 def _find(package: str, folder: Path) -> ModuleSpec | None:

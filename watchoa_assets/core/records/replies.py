@@ -47,6 +47,7 @@ class Generation(Row, frozen=True, kw_only=True):
     settings: str | None = None  # JSON
     transient: bool | None = None  # the error was the endpoint's, so the next run asks again
     refusal: str | None = None  # the logged answer which says that its purchase did not run
+    offer_id: str | None = None  # a hash of the project's own tools that it was offered
     signatures: tuple[str, ...] | None = None  # what its endpoint wants back with each call
 
 
@@ -68,7 +69,7 @@ class ActionProbability(Row, frozen=True, kw_only=True):
 
 
 class RolloutContext(PurchaseContext, frozen=True, kw_only=True):
-    """A decision point that a checkpoint reached by its own actions in the embedded shop."""
+    """A decision point that a checkpoint reached by its own actions in an environment."""
 
     table = "rollout_contexts"
     prefix = "roll"

@@ -60,6 +60,8 @@ class Verdict(Row, frozen=True, kw_only=True):
     by_default: Result | None = None  # the verdict without the project's margins, ceilings and waivers, if it has any
     overridden: int | None = None  # labels that people changed, if any
     without_overrides: Result | None = None  # the verdict by the judges alone, if they changed any
+    look: int | None = None  # under `max_tasks`, the batch after which it was given
+    next_tasks: int | None = None  # the tasks in all that its next look needs, if there is to be one
     margin: float
-    alpha: float
+    alpha: float  # under `max_tasks`, this look's share
     summary_ids: tuple[str, ...]

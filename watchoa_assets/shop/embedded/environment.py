@@ -1,6 +1,6 @@
 """The embedded shop as an environment for rollouts."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from watchoa_assets.core import ids
@@ -10,6 +10,7 @@ from watchoa_assets.core.records.evidence import Episode, EpisodeSource, Message
 from watchoa_assets.core.rows import Row
 from watchoa_assets.evidence.conversations import Conversations, chained
 from watchoa_assets.evidence.hashing import evidence_file
+from watchoa_assets.rollouts.environment import Opener
 from watchoa_assets.shop.embedded.catalogue import Catalogue
 from watchoa_assets.shop.embedded.files import open_shop, shop_files
 from watchoa_assets.shop.embedded.session import SHOP_VERSION, Shop
@@ -28,13 +29,16 @@ class EmbeddedShop:
     def files(self, project: Project) -> list[Path]:
         return list(shop_files(project).values())
 
+    def first_batch(self, project: Project) -> int | None:
+        return project.config.shop.max_tasks and project.config.shop.tasks
+
     def task_settings(self, project: Project) -> dict[str, object]:
-        shop = project.config.shop.model_dump(mode="json", exclude={"catalogue", "tasks_file"})
+        shop = project.config.shop.model_dump(mode="json", exclude={"catalogue", "tasks_file"}, exclude_none=True)
         return {**shop, "files": sorted(shop_files(project)), "version": SHOP_VERSION}
 
     def task_rows(self, project: Project) -> Iterator[Row]:
         """The products are stored so that `verify` can replay every rollout without the catalogue's file."""
-        shop, tasks = open_shop(project)
+        shop, tasks = open_shop(project, project.config.shop.max_tasks)
         yield from shop.catalogue.products
         files = {key: evidence_file(project, path).id for key, path in shop_files(project).items()}
         for position, task in tasks.items():
@@ -45,9 +49,9 @@ class EmbeddedShop:
     def settings(self, project: Project) -> dict[str, object]:
         return {"shop": project.config.shop.model_dump(include=SHOP_RULES)}
 
-    def opener(self, reading: Reading) -> Callable[[Episode, PurchaseContext], Visit]:
+    def opener(self, reading: Reading, replies: Collection[str]) -> Opener:
         shop = Shop(Catalogue(reading.rows(Product)), ShopConfig(**reading.settings["shop"]))
-        return lambda episode, context: Visit.open(shop, task_of(episode, context))
+        return lambda episode, context, sample: Visit.open(shop, task_of(episode, context))
 
 
 def task_of(episode: Episode, context: PurchaseContext) -> Task:

@@ -38,7 +38,7 @@ def shop_files(project: Project) -> dict[str, Path]:
     return found
 
 
-def open_shop(project: Project) -> tuple[Shop, dict[str, Task]]:
+def open_shop(project: Project, most: int | None = None) -> tuple[Shop, dict[str, Task]]:
     """A project's shop, and its tasks by their place in the tasks file or in the draw."""
     config, files = project.config.shop, shop_files(project)
     if path := files.get("catalogue"):
@@ -46,8 +46,12 @@ def open_shop(project: Project) -> tuple[Shop, dict[str, Task]]:
     else:
         catalogue = invent_catalogue(config.seed)
     if path := files.get("tasks_file"):
-        return Shop(catalogue, config), read_tasks(path, project.relative(path), catalogue)
-    drawn = draw_tasks(catalogue, config.tasks, config.seed, config.categories, config.options_per_task, config.remarks)
+        tasks = read_tasks(path, project.relative(path), catalogue)
+        kept = set(sorted(tasks, key=lambda place: task_id(tasks[place].instruction))[:most])  # the file may be sorted
+        return Shop(catalogue, config), {place: task for place, task in tasks.items() if place in kept}
+    drawn = draw_tasks(
+        catalogue, most or config.tasks, config.seed, config.categories, config.options_per_task, config.remarks
+    )
     return Shop(catalogue, config), {f"task {number}": task for number, task in enumerate(drawn, 1)}
 
 

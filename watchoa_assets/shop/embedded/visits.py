@@ -38,6 +38,13 @@ class Visit:
     def reward(self) -> float:
         return reward(self.session)
 
+    @property
+    def failure(self) -> None:
+        return None
+
+    def close(self, replies: object) -> tuple[()]:
+        return ()
+
     def can_act_on(self, cut_off: Turn) -> bool:
         return holds_whole_action(cut_off)
 

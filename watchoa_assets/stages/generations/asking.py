@@ -2,16 +2,18 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from typing import Any
 
-from watchoa_assets.core.config import ModelConfig
+from watchoa_assets.core.config import GenerationConfig, ModelConfig
 from watchoa_assets.core.project import Project
 from watchoa_assets.core.records.audits import Materialization
 from watchoa_assets.core.records.judges import Judge
 from watchoa_assets.core.records.replies import Checkpoint, Generation
 from watchoa_assets.inference.backend import Backend, Completion, Request
 from watchoa_assets.inference.identity import confirm
+from watchoa_assets.inference.offers import NO_OFFER, Asked, Offer, by_request
 from watchoa_assets.inference.opening import open_backend
 from watchoa_assets.kinds.registry import conversational, kind_of
 from watchoa_assets.stages.stage import Building, encode_settings
@@ -29,9 +31,16 @@ def checkpoint_row(name: str, settings: Mapping[str, Any]) -> Checkpoint:
     )
 
 
-def answered(job: Building, checkpoint: Checkpoint) -> list[Generation]:
+def generation_settings(project: Project, name: str) -> GenerationConfig:
+    given, longest = project.config.generation, conversational(kind_of(project, name)).reply_tokens
+    is_default = longest and "max_new_tokens" not in given.model_fields_set
+    return given.model_copy(update={"max_new_tokens": longest}) if is_default else given
+
+
+def answered(job: Building, checkpoint: Checkpoint) -> dict[Asked, Generation]:
     """Its stored replies, less those that failed for a passing cause and are to be asked for again."""
-    return [each for each in job.reusable(Generation, checkpoint, checkpoint_id=checkpoint.id) if not each.transient]
+    stored = job.reusable(Generation, checkpoint, checkpoint_id=checkpoint.id)
+    return by_request(each for each in stored if not each.transient)
 
 
 def requests_to_retry(store: Store, built: Materialization) -> str | None:
@@ -51,13 +60,23 @@ def opened(project: Project, config: ModelConfig, model: Checkpoint | Judge) -> 
 def asking(
     job: Building, name: str, checkpoint: Checkpoint
 ) -> Iterator[Callable[[list[Request]], Iterable[Completion]]]:
+    """The model is opened by the first request, if there is one."""
     kind, config = conversational(kind_of(job.project, name)), job.project.config.checkpoints[name]
-    tools = kind.tools if config.tools else None
-    with opened(job.project, config, checkpoint) as backend:
-        yield lambda requests: backend.generate(requests, job.project.config.generation, kind.action_end, tools)
+    settings, tools = generation_settings(job.project, name), kind.tools if config.tools else None
+    with ExitStack() as stack:
+        backend = cache(lambda: stack.enter_context(opened(job.project, config, checkpoint)))
+
+        def ask(requests: list[Request]) -> Iterable[Completion]:
+            groups: dict[int, list[Request]] = {}
+            for each in requests:
+                groups.setdefault(id(each.tools), []).append(each)
+            for group in groups.values():
+                yield from backend().generate(group, settings, kind.action_end, group[0].tools or tools)
+
+        yield ask
 
 
-def generation_of(completion: Completion, checkpoint: Checkpoint) -> Generation:
+def generation_of(completion: Completion, checkpoint: Checkpoint, offer: Offer = NO_OFFER) -> Generation:
     settings = checkpoint.settings
     if completion.refused:
         settings = encode_settings({**json.loads(settings or "{}"), "refused": completion.refused})
@@ -74,5 +93,6 @@ def generation_of(completion: Completion, checkpoint: Checkpoint) -> Generation:
         prompt_tokens=completion.prompt_tokens,
         completion_tokens=completion.completion_tokens,
         settings=settings,
+        offer_id=offer.id,
         signatures=completion.signatures or None,
     )

@@ -126,9 +126,9 @@ def _offered(record: Mapping[str, Any]) -> ToolSet | None:
     """Some logs keep other things under these keys, such as the names of the tools that were used."""
     for listed in filter(None, (unpacked(first(place, _TOOL_KEYS)) for place in _places(record))):
         with suppress(Unreadable):
-            return ToolSet(schemas=_json(schemas)) if (schemas := read_schemas(listed)) else None
+            return ToolSet(schemas=_json(schemas, sort_keys=False)) if (schemas := read_schemas(listed)) else None
     return None
 
 
-def _json(value: object) -> str:
-    return json.dumps(value, sort_keys=True, ensure_ascii=False, default=str)
+def _json(value: object, sort_keys: bool = True) -> str:
+    return json.dumps(value, sort_keys=sort_keys, ensure_ascii=False, default=str)

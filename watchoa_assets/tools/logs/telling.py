@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
+from watchoa_assets.core.config import CheckpointConfig
 from watchoa_assets.core.errors import WatchoaError
 from watchoa_assets.core.extensions.sources import source_of
 from watchoa_assets.core.project import Project
@@ -20,27 +21,30 @@ _samples: dict[object, list[Path]] = {}
 
 def is_tool_agent(project: Project, checkpoint: str) -> bool:
     """A log of nothing but crashes shows no page, so it goes with the logs that it is compared with."""
-    if checkpoint not in project.claims:
+    if checkpoint not in project.found:
         pairs = ({each.baseline, each.candidate} for each in project.config.comparisons)
         group = {checkpoint}.union(*(pair for pair in pairs if checkpoint in pair))
-        configs = {name: project.config.checkpoints[name] for name in sorted(group)}
-        told = {config.kind == "tools" for config in configs.values() if config.kind}
-        own = configs[checkpoint].recorded and not any(config.model for config in configs.values())
-        shops = (_shops(project, name) for name, config in configs.items() if config.recorded)
-        project.claims[checkpoint] = bool(own) and (all(told) if told else not any(shops))
-    return project.claims[checkpoint]
+        configs = [project.config.checkpoints[name] for name in sorted(group)]
+        told = {config.kind == "tools" for config in configs if config.kind}
+        own = not project.config.checkpoints[checkpoint].trajectories
+        shops = (_shops(project, config) for config in configs if not config.trajectories)
+        project.found[checkpoint] = own and (all(told) if told else not any(shops))
+    return bool(project.found[checkpoint])
 
 
-def _shops(project: Project, checkpoint: str) -> bool:
+def _shops(project: Project, config: CheckpointConfig) -> bool:
     """An action format gives a shop's actions. Logs that cannot be looked into are left to the shop's reader."""
-    if (key := ("shops", checkpoint)) not in project.claims:
-        project.claims[key] = True
+    if config.mode == "rollout" or config.score_actions:
+        return config.score_actions or not project.config.environment.python
+    patterns = config.recorded or project.config.contexts.paths
+    if (key := ("shops", patterns)) not in project.found:
+        project.found[key] = True
         with suppress(WatchoaError):
             sources = (text for name in project.config.extensions for text in source_of(name, project.root).values())
             if not any(re.search(r"@[\w.]*action_format\b|\baction_format\(", text) for text in sources):
-                sample = _sample(project, project.config.checkpoints[checkpoint].recorded)
-                project.claims[key] = any(_shows_shop(path, path.stat().st_ctime_ns) for path in sample)
-    return project.claims[key]
+                sample = _sample(project, patterns)
+                project.found[key] = any(_shows_shop(path, path.stat().st_ctime_ns) for path in sample)
+    return bool(project.found[key])
 
 
 def _sample(project: Project, patterns: tuple[str, ...]) -> list[Path]:
