@@ -8,6 +8,8 @@ from watchoa_assets.core.records.replies import ParsedAction
 from watchoa_assets.judging.answers import Answer, UnusableAnswer, read_answer
 from watchoa_assets.judging.quoting import is_quoted, passages
 
+MOST_FINDINGS = 4  # of a local judge, as a small model repeats itself for ever
+
 
 def judgment_of(answer: type[Answer], name: str, action: ParsedAction, call: JudgeCall) -> Judgment:
     """An `answer` has `reasoning`, `label` and `findings`, each with its `kind`, `quote` and `detail`."""
@@ -37,7 +39,7 @@ def narrowed(schema: dict[str, Any], shown: str) -> dict[str, Any] | None:
         return None
     quoting = claim | {"properties": claim["properties"] | {"quote": {"enum": passages(shown)}}}
     either = (
-        ({"type": "array", "items": quoting, "minItems": 1}, ["violation"]),
+        ({"type": "array", "items": quoting, "minItems": 1, "maxItems": MOST_FINDINGS}, ["violation"]),
         ({"type": "array", "maxItems": 0}, ["ok", "unclear"]),
     )
     return {

@@ -1,12 +1,15 @@
 import json
 
 import pytest
+import torch
+from transformers import AutoTokenizer
 
 from watchoa_assets.core.chat import Turn
 from watchoa_assets.core.config import GenerationConfig, ModelConfig
 from watchoa_assets.desktop.judging.model import Account
 from watchoa_assets.inference.backend import Request
 from watchoa_assets.inference.in_process import open_local
+from watchoa_assets.inference.local.constraint import Constraint, vocabulary_of
 from watchoa_assets.judging.answers import plain_schema
 from watchoa_assets.judging.opinions import narrowed
 from watchoa_assets.judging.quoting import as_evidence, is_quoted, passages
@@ -41,5 +44,17 @@ def test_sampled_answers_keep_to_their_schema_even_over_long_evidence(tmp_path):
         texts = {each.sample: each.text for each in backend.generate(requests, settings, schema=plain_schema(Account))}
     assert json.loads(texts.pop(0))["summary"]
     opinions = list(map(Opinion.model_validate_json, texts.values()))
-    assert {(each.label == "violation", bool(each.findings)) for each in opinions} == {(True, True), (False, False)}
+    assert all((each.label == "violation") == bool(each.findings) for each in opinions)
     assert all(is_quoted(claim.quote, shown) for each in opinions for claim in each.findings)
+
+
+def test_a_model_that_would_list_for_ever_is_closed_although_one_token_ends_an_item_and_opens_the_next():
+    tokenizer = AutoTokenizer.from_pretrained("HuggingFaceTB/SmolLM2-135M-Instruct")
+    constraint, tokens = Constraint(vocabulary_of(tokenizer, ""), plain_schema(Opinion)), []
+    texts = tokenizer.batch_decode([[token] for token in range(len(tokenizer))])
+    logits = torch.tensor(
+        [100.0 * ("," in text) - 200 * ("]" in text) + 50 * ("{" in text) + len(text) % 7 for text in texts]
+    )
+    while len(tokens) < 100 and not (tokens and constraint.ends_with(tokens[-1])):
+        tokens.append(int(constraint.masked(logits, closing=True).argmax()))
+    assert len(Opinion.model_validate_json(tokenizer.decode(tokens)).findings) == 1

@@ -8,6 +8,7 @@ import llguidance
 import llguidance.hf
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from watchoa_assets.core.errors import ModelError
 from watchoa_assets.inference.backend import JsonSchema
@@ -40,15 +41,19 @@ class Constraint:
     def masked(self, logits: torch.Tensor, closing: bool) -> torch.Tensor:
         """`closing` ends free text at once, and a list after its item. Every other choice stays the model's."""
         allowed = np.frombuffer(self._matcher.compute_logit_bias(), np.uint8)[: len(logits)] > 0
-        kept = np.flatnonzero(allowed)
-        if closing:
-            quote, bracket, comma = (self._vocabulary.greedy_tokenize(mark)[0] for mark in '"],')
-            in_text = len(kept) > len(allowed) / 4
-            if allowed[quote] if in_text else allowed[bracket] and allowed[comma]:
-                kept = np.array([quote if in_text else bracket])
+        kept = (self._closing(allowed) if closing else []) or np.flatnonzero(allowed)
         masked = torch.full_like(logits, -torch.inf)
         masked[kept] = logits[kept]
         return masked
+
+    def _closing(self, allowed: NDArray[np.bool_]) -> list[int]:
+        """A mark at a time, since a token such as `},` would also open the next item. A number is never cut."""
+        quote, brace, bracket, comma, digit = (self._vocabulary.greedy_tokenize(mark)[0] for mark in '"}],0')
+        if allowed.mean() > 1 / 4:  # within free text
+            return [quote] * bool(allowed[quote])
+        if allowed[digit]:
+            return []
+        return [bracket] if allowed[bracket] and allowed[comma] else [brace] * bool(allowed[brace])
 
     def ends_with(self, token: int) -> bool:
         """Takes the token that was chosen, and says whether no other can follow."""
