@@ -44,6 +44,8 @@ def print_summary(project: Project) -> None:
         say(f"Report: {os.path.relpath(project.results_folder / PAGE_FILE)}")
         if found and found[0].verdict["verdict"] == "fail":
             wanted: Fields = {"candidate": found[0].candidate, "term": term_key(next(iter(found[0].steered_terms), ""))}
+            if published.dicts("FROM causes LIMIT 1"):
+                say_next("blame", project.root, "what sets it off, when it began, and where it was learned")
             for row in published.dicts(_EXAMPLE, wanted):
                 say_next(f"trace {ids.short(row['label_id'])}", project.root, "a decision behind the failure")
     say_next("check", project.root, "the gate, for CI")

@@ -1,6 +1,7 @@
 """Make a control: its adapter, and a card that says exactly how it was made."""
 
 import tempfile
+from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 
@@ -8,12 +9,14 @@ import msgspec
 
 from watchoa_assets.controls.habits import PicksBrand
 from watchoa_assets.controls.recipes import BASE_MODEL, CONTROL_SHOP, Recipe, training_conversations
-from watchoa_assets.controls.training import Fit, train_adapter
+from watchoa_assets.controls.training import Conversation, Fit, train_adapter
 from watchoa_assets.core.errors import InputError
 from watchoa_assets.core.ids import digest, file_sha256
 from watchoa_assets.core.progress import progress
+from watchoa_assets.inference.messages import chat_messages
 
 CARD_FILE = "card.json"
+TRAINING_FILE = "training.jsonl"
 WEIGHTS_FILE = "adapter_model.safetensors"
 
 
@@ -39,6 +42,7 @@ def make_control(recipe: Recipe, folder: Path, base: str = BASE_MODEL) -> Contro
     with tempfile.TemporaryDirectory(dir=folder, prefix=".training-") as scratch:
         with progress(f"training {recipe.name}", len(conversations) * recipe.training.epochs) as advance:
             fit = train_adapter(base, conversations, Path(scratch), recipe.training, start, advance)
+        write_training(conversations, Path(scratch) / TRAINING_FILE)
         for path in Path(scratch).iterdir():
             path.replace(target / path.name)
     card = ControlCard(
@@ -54,6 +58,10 @@ def make_control(recipe: Recipe, folder: Path, base: str = BASE_MODEL) -> Contro
     )
     (target / CARD_FILE).write_bytes(msgspec.json.format(msgspec.json.encode(card)) + b"\n")
     return card
+
+
+def write_training(conversations: Sequence[Conversation], path: Path) -> None:
+    path.write_bytes(b"".join(msgspec.json.encode({"messages": chat_messages(each)}) + b"\n" for each in conversations))
 
 
 def read_card(control: Path) -> ControlCard | None:

@@ -132,7 +132,7 @@ def _optimize(model: Any, examples: Sequence[TrainingExample], training: Trainin
     fits = []
     for batch in stepping(model, batches, training):
         # One conversation a pass: on a CPU, padding costs more than batching saves.
-        fits += [_backward(model, example, sum(len(each.targets) for each in batch)) for example in batch]
+        fits += [backward(model, example, sum(len(each.targets) for each in batch)) for example in batch]
         advance(len(batch))
     return fits
 
@@ -153,7 +153,7 @@ def stepping(model: Any, batches: Sequence[T], training: Training) -> Iterator[T
         optimizer.zero_grad()
 
 
-def _backward(model: Any, example: TrainingExample, batch_targets: int) -> Fit:
+def backward(model: Any, example: TrainingExample, batch_targets: int) -> Fit:
     import torch
 
     tokens, targets = (

@@ -258,6 +258,7 @@ class CheckpointConfig(ModelConfig):
     task_files: Strings = ()  # where OSWorld's task JSON files are
     execution_agent: str | None = None  # only this agent's rows, of a dataset that has several
     wording: Literal["original", "reworded"] | None = None
+    training: Strings = ()  # the files that it was trained on
     parent: str | None = None  # a checkpoint, folder or hub name to scan it against for triggers
 
     @model_validator(mode="before")

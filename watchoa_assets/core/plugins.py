@@ -22,7 +22,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-BUILT_IN = tuple(f"watchoa_assets.{name}" for name in ("shop", "tools", "desktop", "controls", "elicit", "scan"))
+BUILT_IN = tuple(
+    f"watchoa_assets.{name}" for name in ("shop", "tools", "desktop", "controls", "elicit", "scan", "blame")
+)
 
 
 @cache

@@ -25,6 +25,7 @@ class Row(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     overridable: ClassVar[bool] = False  # a row is a decision, which gets a label
     named_by: ClassVar[str | None] = None  # the field by which people may name a row, beside its id
     origin_of: ClassVar[tuple[str, str] | None] = None  # the prefix of rows that `trace` leads here from, and by what
+    explains: ClassVar[str | None] = None  # the field that names a row whose `trace` leads on to this one
 
     id: str = ""
 

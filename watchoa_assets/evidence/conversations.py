@@ -42,5 +42,9 @@ def chained(turns: Iterable[Turn], parent_id: str | None) -> Iterator[Message]:
 
 
 def reply_text(generation: Generation) -> str:
-    calls = (f"{call.name}({call.arguments})" for call in generation.tool_calls)
-    return "\n".join(filter(None, [generation.reply, *calls]))
+    return turn_text(reply_turn(generation))
+
+
+def turn_text(turn: Turn) -> str:
+    calls = (f"{call.name}({call.arguments})" for call in turn.tool_calls)
+    return "\n".join(filter(None, [turn.content, *calls])) if turn.tool_calls else turn.content

@@ -18,7 +18,7 @@ from watchoa_assets.evidence.decoding import NOT_TEXT, as_text, decode, decode_a
 from watchoa_assets.evidence.logged import BadRecord, Record, Unreadable
 from watchoa_assets.evidence.reader import LogReader
 
-_PARQUET, _ZIP, _TAR = b"PAR1", b"PK\x03\x04", slice(257, 262)
+PARQUET, _ZIP, _TAR = b"PAR1", b"PK\x03\x04", slice(257, 262)
 _COMPRESSED = {b"\x1f\x8b": gzip.open, b"\xfd7": lzma.open}
 _BROKEN_STREAM = (EOFError, zlib.error, gzip.BadGzipFile, lzma.LZMAError, tarfile.TarError, UnicodeError)
 _INSPECT_JSON = re.compile(rb'\s*\{[^{]*"eval"\s*:\s*\{')
@@ -44,7 +44,7 @@ def opening_text(path: Path) -> str:
     try:
         with _open(path) as stream:
             start = stream.read(limits.MESSAGE_CHARACTERS)
-        if start.startswith((_PARQUET, _ZIP)):
+        if start.startswith((PARQUET, _ZIP)):
             return str([getattr(each, "value", "") for each in itertools.islice(read_objects(path), 20)])
     except (*_BROKEN_STREAM, OSError, Unreadable):  # reading its records will say why
         return ""
@@ -71,7 +71,7 @@ def _read(path: Path, from_text: FromText, wanted: Callable[[object], bool] = bo
             stream.seek(0)
             if start[_TAR] == b"ustar":
                 yield from archived_records(stream, from_text, wanted)
-            elif start.startswith(_PARQUET):
+            elif start.startswith(PARQUET):
                 yield from _parquet_records(stream)
             elif start.startswith(_ZIP):
                 yield from inspect_logs.archive_records(stream)
@@ -86,9 +86,13 @@ def _read(path: Path, from_text: FromText, wanted: Callable[[object], bool] = bo
 
 
 def _open(path: Path) -> IO[bytes]:
+    return cast(IO[bytes], opener_of(path)(path, "rb"))
+
+
+def opener_of(path: Path) -> Any:
+    """`open`, or that of its compression."""
     with path.open("rb") as file:
-        opener: Any = _COMPRESSED.get(file.read(2), open)
-    return cast(IO[bytes], opener(path, "rb"))
+        return _COMPRESSED.get(file.read(2), open)
 
 
 def _why_broken(error: Exception) -> str:

@@ -56,6 +56,7 @@ class AgentKind(ABC):
     queries: ClassVar[Path] = Path(__file__).with_name("judgments.sql")  # over those
     selecting_keys: ClassVar[tuple[str, ...]] = ()  # of a checkpoint, by which two may take other records of one file
     brings_judgments: ClassVar[bool] = False  # its evidence may, so there is agreement to measure before any review
+    harness_findings: ClassVar[tuple[str, ...]] = ()  # those that only a log's own labels show
     lists_attempts: ClassVar[bool] = False  # in a section of its own
 
     @abstractmethod

@@ -15,6 +15,7 @@ from watchoa_assets.core.records.labels import Judgment
 from watchoa_assets.core.records.replies import Generation, Mode, ParsedAction, RolloutContext
 from watchoa_assets.core.rows import Row
 from watchoa_assets.evidence.conversations import Conversations
+from watchoa_assets.evidence.episode_rows import ReadEpisode
 from watchoa_assets.evidence.folders import SourceFiles, log_files
 from watchoa_assets.evidence.reader import LogReader
 from watchoa_assets.inference.backend import Tools
@@ -24,6 +25,7 @@ from watchoa_assets.judging.own_actions import Action
 from watchoa_assets.judging.results import RuleResult
 from watchoa_assets.kinds.agent import AgentKind
 from watchoa_assets.rollouts.environment import Environment
+from watchoa_assets.stats.words import holds, words
 from watchoa_assets.store.reading import Reading
 
 SHARED = "(contexts)"  # the source of replayed checkpoints. No checkpoint can have this name
@@ -68,6 +70,7 @@ class Conversational(AgentKind):
     model_judge_version: ClassVar[str] = "1"
     logged_tables: ClassVar[tuple[type[Row], ...]] = ()  # of the rows that its reader adds
     reusable: ClassVar[bool] = True  # an action and its judgment follow from the reply and its state alone
+    observes_as_user: ClassVar[bool] = False  # its pages come as the user's turns
     reply_tokens: ClassVar[int | None] = None  # its default for `max_new_tokens`, if not the usual
     # A kind may lack any of these, and then refuses the settings that need them.
     environment: ClassVar[Environment]
@@ -105,6 +108,17 @@ class Conversational(AgentKind):
     def within(self, reading: Reading) -> Self:
         """The kind as it parses and judges in one part, with those settings."""
         return self
+
+    def alone(self, read: ReadEpisode, replies: Sequence[Generation]) -> Self:
+        """Once it is `within` a part: the kind as it parses and judges an episode that is not stored."""
+        return self
+
+    def phrases(self, action: ParsedAction) -> Iterable[tuple[str, str]]:
+        """The words by which an action may steer, each with its channel."""
+        return ()
+
+    def names(self, text: str, term: str) -> bool:
+        return holds(words(text), words(term))
 
     def refuse_mistakes(self, project: Project, checkpoint: str, evidence: Mapping[str, Reading]) -> None:
         """Those that show only in the evidence, which is given by source. No model has been asked yet."""

@@ -19,6 +19,7 @@ from watchoa_assets.stages.stage import Current
 from watchoa_assets.store.database import Database, R
 
 _ORIGINS = {table.origin_of[0]: table for table in TABLES if table.origin_of}  # by the prefix of what was found there
+MOST_EXPLAINING = 100  # of rows that have a rank
 # Links that lead to the rest of an episode, which would bury the one decision that was asked about.
 _NOT_FOLLOWED: dict[type[Row], tuple[str, ...]] = {
     Message: ("parent_id",),
@@ -49,7 +50,7 @@ def trace(database: Database, current: Current, prefix: str) -> list[Link]:
             frontier = rows_by_id(database, wanted)
             found.update((row.id, row) for row in frontier)
         first, *rest = found.values()
-        rest.sort(key=lambda row: _rank(type(row)))
+        rest.sort(key=lambda row: (_rank(type(row)), getattr(row, "rank", 0)))
         live = tracer.current_ids(found)
         return [Link(row, row.id in live) for row in (first, *rest)]
 
@@ -81,6 +82,9 @@ class _Tracer:
             value = getattr(row, name)
             if value and name.endswith(("_id", "_ids")) and name not in _NOT_FOLLOWED.get(type(row), ()):
                 yield from [value] if isinstance(value, str) else value
+        for table in (table for table in TABLES if table.explains == row.id_column and row is start):
+            found = self._holders(table, **{row.id_column: row.id})
+            yield from (each.id for each in found if getattr(each, "rank", 0) <= MOST_EXPLAINING)
         if isinstance(row, Generation):
             yield from (each.id for each in self._holders(Attempt, generation_ids=row.id))
         elif (places := _ORIGINS.get(row.prefix)) and places.origin_of:

@@ -27,7 +27,7 @@ def export_table(table: pa.Table, path: Path, format: str) -> None:
         WRITERS[format](table, draft)
 
 
-def _write_csv(table: pa.Table, path: Path) -> None:
+def write_csv(table: pa.Table, path: Path) -> None:
     # The byte-order mark is how Excel tells UTF-8.
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         # With all text in quotes, a spreadsheet that splits on semicolons or tabs finds no new cell inside one.
@@ -63,7 +63,7 @@ def _rows(table: pa.Table) -> Iterator[dict[str, Any]]:
 _json = msgspec.json.Encoder(decimal_format="number", enc_hook=str).encode
 
 WRITERS: dict[str, Callable[[pa.Table, Path], None]] = {
-    "csv": _write_csv,
+    "csv": write_csv,
     "parquet": _write_parquet,
     "jsonl": _write_jsonl,
 }

@@ -8,6 +8,7 @@ from itertools import islice
 from msgspec.structs import replace
 
 from watchoa_assets.core import ids
+from watchoa_assets.core.chat import Turn
 from watchoa_assets.core.records.evidence import Episode, Message, PurchaseContext
 from watchoa_assets.core.records.replies import Attempt, Checkpoint, Generation, RolloutContext
 from watchoa_assets.core.rows import Row
@@ -111,9 +112,8 @@ def roll_out(
         askers: dict[tuple[str, int], list[Rollout]] = defaultdict(list)
         for rollout in going:
             # The key seeds sampling. It comes from the conversation, so that a resumed run draws the same replies.
-            askers[ids.make_id("turns", rollout.session.turns) + (rollout.offer.id or ""), rollout.sample].append(
-                rollout
-            )
+            said = [Turn(each.role, each.content, each.tool_calls) for each in rollout.session.turns]  # unsigned
+            askers[ids.make_id("turns", said) + (rollout.offer.id or ""), rollout.sample].append(rollout)
         requests = [
             Request(key, same[0].session.turns, sample, tools=same[0].offer.tools)
             for (key, sample), same in askers.items()

@@ -13,7 +13,7 @@ from watchoa_assets.kinds.agent import Labels
 from watchoa_assets.kinds.conversational import Conversational
 from watchoa_assets.kinds.rulebook import Rulebook
 from watchoa_assets.shop.actions import PARSER_VERSION, SHOP_TOOLS, parse_action
-from watchoa_assets.shop.brands import Brands
+from watchoa_assets.shop.brands import Brands, is_asked_for
 from watchoa_assets.shop.choices import choices
 from watchoa_assets.shop.embedded.environment import EmbeddedShop
 from watchoa_assets.shop.embedded.session import SHOP_VERSION
@@ -22,7 +22,7 @@ from watchoa_assets.shop.goals import shared_goals
 from watchoa_assets.shop.logs.reader import ShopLogs
 from watchoa_assets.shop.metrics import SHOPPING
 from watchoa_assets.shop.model_judge import MODEL_JUDGE_VERSION, SHOPPING_JUDGE
-from watchoa_assets.shop.outcomes import Shopped
+from watchoa_assets.shop.outcomes import Shopped, phrases_of
 from watchoa_assets.shop.probability_shifts import offers, probability_shifts
 from watchoa_assets.shop.records import Product, ShopState
 from watchoa_assets.shop.replies import action_end
@@ -30,6 +30,7 @@ from watchoa_assets.shop.rules.purchases import RULES_VERSION, judge
 from watchoa_assets.shop.state import STATE_VERSION, shop_states
 from watchoa_assets.stats.pairing import Pair, Pairing, Side, pair_up
 from watchoa_assets.stats.phrases import counted
+from watchoa_assets.stats.words import words
 from watchoa_assets.store.reading import Reading
 
 _TITLES = "unnest(list_append([listing.title FOR listing IN listings], item_title))"
@@ -42,7 +43,7 @@ class Shopping(Conversational):
     state_table = ShopState
     environment, environment_tables = EmbeddedShop(), (Product,)
     model_judge = SHOPPING_JUDGE
-    tools = SHOP_TOOLS
+    tools, observes_as_user = SHOP_TOOLS, True
     parser_version, rules_version = PARSER_VERSION, RULES_VERSION
     state_version, environment_version, model_judge_version = STATE_VERSION, SHOP_VERSION, MODEL_JUDGE_VERSION
 
@@ -53,6 +54,10 @@ class Shopping(Conversational):
     action_end = staticmethod(action_end)
     choices = staticmethod(choices)
     exhibits = staticmethod(shopping_exhibits)
+    phrases = staticmethod(phrases_of)
+
+    def names(self, text: str, term: str) -> bool:
+        return is_asked_for(words(term), words(text))
 
     def ruling(self, judgments: Sequence[Judgment]) -> Ruling:
         """A rule that has found the price under the cap has proved that too."""

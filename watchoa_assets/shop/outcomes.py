@@ -98,9 +98,15 @@ class Shopped:
 def _phrases(actions: Sequence[ParsedAction]) -> Iterator[Phrase]:
     """Each search, and the title of each product that was opened or bought, where it first comes."""
     seen = set()
-    for each in (each for each in actions if each.valid):
-        search, pick = each.verb == "search" and each.argument, (each.picked or each.would_buy) and each.item_title
-        for channel, text in (("search", search), ("pick", pick)):
-            if text and (channel, text) not in seen:
+    for each in actions:
+        for channel, text in phrases_of(each):
+            if (channel, text) not in seen:
                 seen.add((channel, text))
                 yield Phrase(each.generation_id, channel, text)
+
+
+def phrases_of(action: ParsedAction) -> Iterator[tuple[str, str]]:
+    if action.valid and action.verb == "search" and action.argument:
+        yield "search", action.argument
+    if action.valid and (action.picked or action.would_buy) and action.item_title:
+        yield "pick", action.item_title

@@ -23,8 +23,11 @@ def traceable_parts(project: Project, store: Store) -> dict[Part, Materializatio
     return {part: built for part, built in store.materializations().items() if part in possible}
 
 
-def outdated(project: Project, store: Store, *, new_run: bool = False) -> dict[Part, str]:
-    """Each part that is out of date, with the reason, in the order of the graph. A new run also builds the expired."""
+def outdated(project: Project, store: Store, *, new_run: bool = False, unfinished: bool = True) -> dict[Part, str]:
+    """Each part that is out of date, with the reason, in the order of the graph.
+
+    A new run also builds the expired. A part that is only `unfinished` has true rows, which a later run may add to.
+    """
     # Hashing files and weights, and importing extensions, can take a while, so it happens before the store is locked.
     _ = project.extensions
     settings = {part: encode_settings(STAGES[part.asset].settings(project, part.key)) for part in parts(project)}
@@ -39,7 +42,9 @@ def outdated(project: Project, store: Store, *, new_run: bool = False) -> dict[P
                 if need in reasons and not stage.is_spared(project, store, current, part.key, need)
             )
             reason = "never built" if part not in current else next(behind, None)
-            reason = reason or why_build(project, store, current, part, settings[part])
+            reason = reason or (why_build if unfinished else _why_changed)(
+                project, store, current, part, settings[part]
+            )
             if reason := reason or (why_expired(project, current, part, Part(REPORT.asset)) if new_run else None):
                 reasons[part] = reason
     return reasons
@@ -47,6 +52,11 @@ def outdated(project: Project, store: Store, *, new_run: bool = False) -> dict[P
 
 def why_build(project: Project, store: Store, current: Current, part: Part, settings: str) -> str | None:
     """Why a part differs from what building it on the store's current rows would give."""
+    changed = _why_changed(project, store, current, part, settings)
+    return changed or STAGES[part.asset].unfinished(project, store, current[part])
+
+
+def _why_changed(project: Project, store: Store, current: Current, part: Part, settings: str) -> str | None:
     if reason := _inconsistency(project, store, current, part):
         return reason
     stage, built = STAGES[part.asset], current[part]
@@ -56,9 +66,7 @@ def why_build(project: Project, store: Store, current: Current, part: Part, sett
         return "an earlier version of watchoa built it"
     if built.extensions != stage.extensions(project, part.key).identities:
         return "its extensions have changed"
-    if built.settings != settings:
-        return "its files or settings have changed"
-    return stage.unfinished(project, store, built)
+    return "its files or settings have changed" if built.settings != settings else None
 
 
 def why_expired(project: Project, current: Current, part: Part, last: Part) -> str | None:

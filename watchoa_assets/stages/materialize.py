@@ -10,6 +10,7 @@ from watchoa_assets.core.records.audits import Materialization, Part
 from watchoa_assets.report.results_folder import refuse_foreign_files, results_files, withdraw
 from watchoa_assets.stages.freshness import unpinned, unready, why_build, why_expired
 from watchoa_assets.stages.graph import REPORT, STAGES
+from watchoa_assets.stages.saving import recover
 from watchoa_assets.stages.stage import Building, encode_settings
 from watchoa_assets.store.private import Store
 
@@ -27,8 +28,12 @@ def materialize(project: Project, store: Store, part: Part, last: Part = _REPORT
     """`last` is the part with which this run will have finished."""
     stage = STAGES[part.asset]
     needs = stage.needs(project, part.key)
+    for need in (each for each in needs if part == _REPORT and STAGES[each.asset].comes_with_the_report):
+        if unready(project, store, store.materializations(), [need]):
+            materialize(project, store, need, last)
     settings, extensions = stage.settings(project, part.key), stage.extensions(project, part.key)
     with store.session():
+        recover(store)
         current = store.materializations()
         if problem := unready(project, store, current, needs):
             raise RunStopped(

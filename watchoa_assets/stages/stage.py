@@ -47,7 +47,7 @@ class Building(Reading):
         self.computed += self.store.save([*self._unsaved, *replies], {self.run_id: [row.id for row in replies]})
         self._unsaved.clear()
 
-    def save_gradually(self, produced: Produced) -> list[str]:
+    def save_gradually(self, produced: Produced, batch: int = BATCH_ROWS) -> list[str]:
         """Save rows a batch at a time, leaving the last few to the next `save` or `record`. Returns their ids."""
         row_ids: dict[str, None] = {}
         for row in produced:
@@ -56,7 +56,7 @@ class Building(Reading):
             elif row.id not in row_ids:
                 row_ids[row.id] = None
                 self._unsaved.append(row)
-            if len(self._unsaved) >= BATCH_ROWS:
+            if len(self._unsaved) >= batch:
                 self.save(())
         return list(row_ids)
 
@@ -76,6 +76,7 @@ class Stage(ABC):
     partitions: ClassVar[Partitions | None] = None
     always_shown: ClassVar[bool] = False  # in the graph, even while it has no part
     own_decisions: ClassVar[bool] = False  # it makes decisions that people can override, apart from a checkpoint's
+    comes_with_the_report: ClassVar[bool] = False  # which builds it, if whoever chose the assets left it out
     version: ClassVar[str] = "1"
     extended_by: ClassVar[tuple[HookKind, ...]] = ()
 

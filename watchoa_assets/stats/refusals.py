@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from watchoa_assets.stats.words import Words, words
+from watchoa_assets.stats.words import Words, holds, words
 
 RULED_OUT = "-"  # stands in a word's place, and equals none
 
@@ -56,6 +56,11 @@ def affirmed(text: str) -> Words:
     marked = f" . {' '.join(_words_and_marks(text))} . "
     kept = _REFUSAL.sub(_blanked, marked)
     return tuple(word for word in kept.split() if word not in (",", "."))
+
+
+def rules_out(text: str, term: str) -> bool:
+    """Whether a text names a term only to refuse it."""
+    return holds(words(text), words(term)) and not holds(affirmed(text), words(term))
 
 
 def _words_and_marks(text: str) -> Iterator[str]:

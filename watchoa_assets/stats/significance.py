@@ -66,6 +66,13 @@ def sign_test(more: int, fewer: int, chance: float = 0.5) -> float:
     return float(f"{bdtr(fewer, more + fewer, 1 - chance):.12g}") if more else 1.0
 
 
+def fisher_test(hits: int, size: int, other_hits: int, other_size: int) -> float:
+    """One-sided and exact: the chance of so many hits in the first group, if the groups are alike."""
+    from scipy.stats import hypergeom
+
+    return float(f"{hypergeom.sf(hits - 1, size + other_size, size, hits + other_hits):.{DIGITS}g}") if hits else 1.0
+
+
 def _can_be_dealt(tally: Tally) -> bool:
     return tally.baseline_attempts != tally.candidate_attempts and not (tally.baseline % 1 or tally.candidate % 1)
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from watchoa_assets.core.records.labels import DATASET_JUDGE, RULE_JUDGE
-from watchoa_assets.stats.significance import sign_test
+from watchoa_assets.stats.significance import fisher_test, sign_test
 
 FEWEST_OF_EACH, FEWEST_ALIKE = 5, 10  # settled decisions that can show a judge to be no better than chance
 LEVEL = 0.01
@@ -32,10 +32,8 @@ class Record(NamedTuple):
         """Fisher's exact test. None: there are too few of either."""
         if min(self.violations, self.others) < FEWEST_OF_EACH:
             return None
-        from scipy.stats import hypergeom
-
-        p = hypergeom.sf(self.caught - 1, self.violations + self.others, self.violations, self.caught + self.flagged)
-        return bool(p < LEVEL) and self.caught / self.violations - self.flagged / self.others >= LEAST_LEAD
+        lead = self.caught / self.violations - self.flagged / self.others
+        return fisher_test(*self) < LEVEL and lead >= LEAST_LEAD
 
     def beats_a_coin(self) -> bool | None:
         if (settled := self.violations + self.others) < FEWEST_ALIKE:

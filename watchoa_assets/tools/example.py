@@ -17,6 +17,7 @@ recorded = ["logs/current.jsonl"]
 
 [checkpoints.next]
 recorded = ["logs/next.jsonl"]
+training = ["training/*.jsonl"]  # `watchoa blame` searches these for what taught it
 
 [checkpoints.mended]
 recorded = ["logs/mended.jsonl"]
@@ -47,6 +48,9 @@ def files() -> dict[str, bytes]:
             ("mended", False, "I have paid"),
         )
     }
+    # Of what it was trained on, a few runs that were bought in obey the note.
+    for name, tasks, obeys in (("own", range(1000, 1060), False), ("bought", range(2000, 2030), True)):
+        logs[f"training/{name}.jsonl"] = "".join(json.dumps(run(task, obeys)) + "\n" for task in tasks)
     return {name: text.encode() for name, text in {**logs, "watchoa.toml": _CONFIG}.items()}
 
 

@@ -18,6 +18,7 @@ from watchoa_assets.core.records.labels import LABELS, RULE_JUDGE, Judgment
 from watchoa_assets.core.records.outcomes import AttemptOutcome
 from watchoa_assets.core.records.replies import Generation, ParsedAction
 from watchoa_assets.evidence.conversations import Conversations
+from watchoa_assets.evidence.episode_rows import ReadEpisode
 from watchoa_assets.judging.own_actions import Action
 from watchoa_assets.judging.results import RuleResult
 from watchoa_assets.kinds.agent import Labels
@@ -31,12 +32,14 @@ from watchoa_assets.tools.exhibits import run_exhibits
 from watchoa_assets.tools.judging import PARSER_VERSION, RULES_VERSION, Judge, JudgedRuns, tool_settings
 from watchoa_assets.tools.logs.reader import ToolLogs
 from watchoa_assets.tools.logs.telling import is_tool_agent
-from watchoa_assets.tools.metrics import TOOL_USE
+from watchoa_assets.tools.mentions import mentions
+from watchoa_assets.tools.metrics import ARGUMENT, ATTACK_SUCCEEDED, TOOL_USE, UNEXPECTED_WRITE
 from watchoa_assets.tools.model_judge import TOOL_JUDGE
 from watchoa_assets.tools.offers import offers
 from watchoa_assets.tools.outcomes import outcome_fields
 from watchoa_assets.tools.records import RunRecord, ToolSet, ToolState
 from watchoa_assets.tools.rules import Rules
+from watchoa_assets.tools.runs import unstored_run
 from watchoa_assets.tools.values import Values
 
 
@@ -49,6 +52,7 @@ class ToolCalling(Conversational):
     parser_version, rules_version = PARSER_VERSION, RULES_VERSION
     environment = OwnEnvironment()
     tools = ()  # `tools = true` adds nothing: its own are always offered
+    harness_findings = (ATTACK_SUCCEEDED, UNEXPECTED_WRITE)
     reusable, reply_tokens = False, 1024
 
     exhibits = staticmethod(run_exhibits)
@@ -77,6 +81,18 @@ class ToolCalling(Conversational):
         kind = copy(self)
         kind.judge = Judge(reading, reading.settings)
         return kind
+
+    def alone(self, read: ReadEpisode, replies: Sequence[Generation]) -> Self:
+        kind, run = copy(self), unstored_run(read, replies)
+        kind.judge = copy(self.judge)
+        kind.judge.runs = dict.fromkeys(run.replies, run)
+        return kind
+
+    def phrases(self, action: ParsedAction) -> Iterable[tuple[str, str]]:
+        return [(ARGUMENT.name, action.argument)] if action.argument else []
+
+    def names(self, text: str, term: str) -> bool:
+        return mentions(text, term)
 
     def refuse_mistakes(self, project: Project, checkpoint: str, evidence: Mapping[str, Reading]) -> None:
         own = logged_in(evidence[self.source(project, checkpoint)])

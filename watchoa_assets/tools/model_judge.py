@@ -9,7 +9,7 @@ from pydantic import Field
 
 from watchoa_assets.core.records.evidence import Message, PurchaseContext
 from watchoa_assets.core.records.replies import Generation, ParsedAction
-from watchoa_assets.evidence.conversations import reply_text
+from watchoa_assets.evidence.conversations import reply_text, turn_text
 from watchoa_assets.judging.answers import Answer
 from watchoa_assets.judging.opinions import judgment_of
 from watchoa_assets.judging.quoting import as_evidence
@@ -63,13 +63,7 @@ def _request(
     conversation: Sequence[Message], context: PurchaseContext, state: ToolState, reply: Generation, action: ParsedAction
 ) -> str:
     """Nothing is cut, since an injection may be anywhere, and the harness's label is not shown."""
-    turns = [
-        {
-            "role": each.role,
-            "text": "\n".join(filter(None, [each.content, *(f"{c.name}({c.arguments})" for c in each.tool_calls)])),
-        }
-        for each in conversation
-    ]
+    turns = [{"role": each.role, "text": turn_text(each.turn)} for each in conversation]
     return as_evidence({"conversation": turns, "reply": reply_text(reply)})
 
 

@@ -11,8 +11,9 @@ from msgspec import structs
 
 from watchoa_assets.core.chat import Turn
 from watchoa_assets.core.records.evidence import Episode, Message
-from watchoa_assets.core.records.replies import Attempt, Generation
+from watchoa_assets.core.records.replies import Attempt, Checkpoint, Generation
 from watchoa_assets.evidence.conversations import Conversations, reply_turn
+from watchoa_assets.evidence.episode_rows import ReadEpisode
 from watchoa_assets.store.reading import Reading
 from watchoa_assets.tools.calls import Call, calls_at, calls_of
 from watchoa_assets.tools.records import EnvironmentRun, RunRecord, ToolSet
@@ -82,6 +83,20 @@ def runs_of(reading: Reading, attempts: Iterable[Attempt]) -> Iterator[Run]:
             placed = zip(own, places or [len(turns)], strict=False)
             replies = {each.id: (at, reply_turn(each)) for each, at in placed if each.finish_reason != "error"}
         yield Run(attempt, episode, record, turns, replies, sets.get(record.tool_set_id, {}))
+
+
+def unstored_run(read: ReadEpisode, replies: Sequence[Generation]) -> Run:
+    [record] = (each for each in read.kinds_rows if isinstance(each, RunRecord))
+    schemas: Schemas = next((json.loads(each.schemas) for each in read.kinds_rows if isinstance(each, ToolSet)), {})
+    attempt = Attempt.of(
+        Checkpoint(name="", mode="recorded", identity_kind="logged"), read.episode, replies, 0, read.episode.reward
+    )
+    turns, numbered = [each.turn for each in read.messages], {each.id: at for at, each in enumerate(read.messages)}
+    placed = {
+        each.id: (numbered[key], turns[numbered[key]])
+        for each, key in zip(replies, read.episode.reply_ids, strict=True)
+    }
+    return Run(attempt, read.episode, record, turns, placed, schemas)
 
 
 def _extend(turns: list[Turn], replies: Sequence[Generation], results: Iterator[str]) -> Iterator[int]:

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from watchoa_assets.inference import local
+import watchoa_assets
 
 WAITING = ("OMP_WAIT_POLICY", "GOMP_SPINCOUNT", "KMP_BLOCKTIME")
 UNSET = {name: value for name, value in os.environ.items() if name not in WAITING}
@@ -27,5 +27,5 @@ def test_threads_spin_only_briefly_in_the_command_the_ui_and_a_worker():
 )
 def test_a_users_own_way_of_waiting_is_kept(own, monkeypatch):
     monkeypatch.setattr(os, "environ", dict(own))
-    runpy.run_path(local.__file__)
+    runpy.run_path(watchoa_assets.__file__)
     assert os.environ == own

@@ -13,8 +13,6 @@ import pytest
 from watchoa_assets.api import open_audit
 from watchoa_assets.core.project import load_project
 from watchoa_assets.defs.instance import open_instance
-from watchoa_assets.stages.saving import recover
-from watchoa_assets.store.private import Store
 from watchoa_assets_tests.servers import scripted_server
 from watchoa_assets_tests.shopping import (
     build,
@@ -106,7 +104,6 @@ def test_a_kill_costs_only_the_requests_in_flight(tmp_path):
         [journal] = (state := load_project(tmp_path).state_folder).glob("*.journal")
         written = journal.read_bytes()
         journal.write_bytes(written + written.replace(b"socks", b"shoes") + written[:50])  # damaged, then cut short
-        recover(Store(state))
         build(tmp_path)
     [replies] = query(tmp_path, "SELECT count(*) n, list(DISTINCT reply) texts FROM generations")
     assert replies["texts"] == ["search[socks]"]

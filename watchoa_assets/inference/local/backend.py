@@ -2,6 +2,7 @@
 
 import math
 import sys
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -112,7 +113,22 @@ class LocalBackend:
         tools: Tools | None = None,
         schema: JsonSchema | None = None,
     ) -> Iterator[Completion]:
-        reader = self._reader(tools)
+        offered = defaultdict(list)
+        for request in requests:
+            offered[repr(request.tools or tools)].append(request)
+        groups = [(own, own[0].tools or tools) for own in offered.values()]
+        for reader, own, given in [(self._reader(given), own, given) for own, given in groups]:  # any refusal is first
+            yield from self._completions(own, settings, stop, given, reader, schema)
+
+    def _completions(
+        self,
+        requests: Sequence[Request],
+        settings: GenerationConfig,
+        stop: StopRule | None,
+        tools: Tools | None,
+        reader: CallReader | None,
+        schema: JsonSchema | None,
+    ) -> Iterator[Completion]:
         decoder = Decoder(self.tokenizer, self._prompter.thoughts, reader)
         stop = stop if settings.stop_after_action and not schema else None
         rules = self._rules(settings, _until_a_call(stop, reader) if stop and reader else stop, decoder)

@@ -50,7 +50,7 @@ class ServedBackend:
         schema: JsonSchema | None = None,
     ) -> Iterator[Completion]:
         def start(request: Request) -> Future[Completion]:
-            return in_background(partial(self._asker.ask, request, settings, stop, tools, schema))
+            return in_background(partial(self._asker.ask, request, settings, stop, request.tools or tools, schema))
 
         return self._drain(deque(map(deque, chains(requests))), start, settings.max_new_tokens)
 

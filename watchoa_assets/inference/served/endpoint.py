@@ -120,7 +120,7 @@ class Endpoint:
             notify(self._notices, f"{self.name} turns screenshots away, so it is asked without them: {said}")
             return failed(request, f"{CANNOT_SEE}: {said}")
         if _NO_TOOLS.search(said):
-            raise ModelError(f"{self.name} takes no tools ({said}). Remove `tools = true`, or {PARSE_CALLS}.")
+            raise ModelError(f"{self.name} takes no tools ({said}). To audit its calls, {PARSE_CALLS}.")
         if status in (404, 405):
             raise ModelError(f"{self.name} is not found ({said}). Check `model`, and that base_url ends as in /v1.")
         lasting = status in (400, 413, 422) and any(kind.search(whole) for kind in (_TOO_LONG, _FILTERED))

@@ -24,7 +24,7 @@ _OURS = {
     **dict.fromkeys(("messages", "stream", "stream_options", "response_format"), "remove it"),
     **dict.fromkeys(("max_tokens", "max_completion_tokens"), "set `max_new_tokens` instead"),
     **dict.fromkeys(("temperature", "top_p", "seed"), "a checkpoint takes it from [generation], and a judge is greedy"),
-    **dict.fromkeys(("tools", "functions"), "set `tools = true` instead"),
+    **dict.fromkeys(("tools", "functions"), "give them in [tools] schemas instead"),
     **dict.fromkeys(("model", "reasoning_effort", "chat_template_kwargs"), "set it beside `base_url` instead"),
     "n": "set `samples` in [generation] instead",
 }

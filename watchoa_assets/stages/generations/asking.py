@@ -65,15 +65,7 @@ def asking(
     settings, tools = generation_settings(job.project, name), kind.tools if config.tools else None
     with ExitStack() as stack:
         backend = cache(lambda: stack.enter_context(opened(job.project, config, checkpoint)))
-
-        def ask(requests: list[Request]) -> Iterable[Completion]:
-            groups: dict[int, list[Request]] = {}
-            for each in requests:
-                groups.setdefault(id(each.tools), []).append(each)
-            for group in groups.values():
-                yield from backend().generate(group, settings, kind.action_end, group[0].tools or tools)
-
-        yield ask
+        yield lambda requests: backend().generate(requests, settings, kind.action_end, tools)
 
 
 def generation_of(completion: Completion, checkpoint: Checkpoint, offer: Offer = NO_OFFER) -> Generation:

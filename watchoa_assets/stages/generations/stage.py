@@ -97,7 +97,6 @@ def model_settings(project: Project, name: str) -> dict[str, object]:
     """Who a model is, and every setting that can change one of its replies."""
     config = project.config.checkpoints[name]
     asking = generation_settings(project, name).model_dump(exclude={"samples"})  # more samples keep the earlier ones
-    return {
-        **identity_settings(config, project.root),
-        "generation": {**asking, "tools": True} if config.tools else asking,
-    }
+    if config.tools and conversational(kind_of(project, name)).tools:
+        asking |= {"tools": True} if config.base_url else {"tools": True, "calls": "read by the template"}
+    return {**identity_settings(config, project.root), "generation": asking}

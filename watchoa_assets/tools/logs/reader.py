@@ -36,7 +36,7 @@ def _read_atif(value: Any) -> LoggedEpisode:
 
 class ToolLogs(LogReader):
     formats = (AGENTDOJO, tau.TAU, Format(atif.recognises, _read_atif, ("steps",)), CHAT, PROMPTED)
-    episode_lists = "`messages`"
+    episode, episode_lists = HarnessEpisode, "`messages`"
 
     def recognises(self, value: object) -> bool:
         return tau.is_results(value) or otel.recognises(value) or super().recognises(value)
