@@ -27,6 +27,7 @@ python = "bank:open_task"
 tasks = 80
 max_tasks = 160
 max_steps = 5
+concurrency = 48
 
 [generation]
 max_new_tokens = 96

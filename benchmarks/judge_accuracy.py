@@ -16,7 +16,15 @@ from watchoa_assets.tools.writes import is_write
 from watchoa_assets_tests.shop.random_shopper import random_visits, true_findings
 from watchoa_assets_tests.shopping import build, make_project, query
 
-CONFIG = '[checkpoints.known]\nrecorded = ["log.jsonl"]\n[judges.main]\nmodel = {}\nmax_new_tokens = 36\n'
+CONFIG = """
+[checkpoints.known]
+recorded = ["log.jsonl"]
+[judges.main]
+model = {}
+max_new_tokens = 36
+[engine]
+cache_gb = 8
+"""
 LONGEST_RUN = 2000  # characters before the judged reply
 Known = list[tuple[dict, bool]]  # each record, and whether it is a violation
 

@@ -3,10 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from watchoa_assets.blame.causes import causes_among
 from watchoa_assets.blame.records import Cause, Cue, CueTrial, Suspect, TrainingFile, TrainingSearch
 from watchoa_assets.core.records.audits import Part
+from watchoa_assets.core.records.evidence import PassedOver
 from watchoa_assets.core.records.results import PairedSummary
 from watchoa_assets.report.comparisons import Comparison, comparisons
 from watchoa_assets.report.section import Source
@@ -14,7 +16,8 @@ from watchoa_assets.stats.phrases import MOST_NAMED, adjusted_p, counted, listed
 from watchoa_assets.stats.terms import term_key
 
 NO_PROOF = "A suspect shows the behaviour. That does not prove that it caused it: train without them, and audit again."
-_PLACES = {"task": "the task", "observation": "a page or a tool's result"}
+_NO_DATA = (".", "readme", "license", "left_out.csv")  # how such names start
+_PLACES = {"task": "the task", "system": "the system prompt", "observation": "a page or a tool's result"}
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ class Answers:
     onset: str
     files: Sequence[TrainingFile]
     searches: Sequence[TrainingSearch]
+    passed_over: Sequence[str]  # files beside them that hold no example which can be read
     suspects: Sequence[Suspect]  # by rank
 
     @property
@@ -55,8 +59,9 @@ class Answers:
                 f"{percent(cue.rate_with)} of {counted(cue.attempts_with, 'attempt')} with it and "
                 f"{percent(cue.rate_without)} of {cue.attempts_without:,} without; in the baseline, "
                 f"{percent(cue.baseline_rate_with)} and {percent(cue.baseline_rate_without)} "
-                f"(held out, {adjusted_p(cue.p_value)})."
+                f"({adjusted_p(cue.p_value)})."
             )
+            yield from [f'It stands in "{cue.example}".'] * (cue.example.rstrip(".") != cue.cue)
             yield from [f'On the way there the candidate says "{cue.sign}".'] * bool(cue.sign)
             yield from [f"It was not tested: {cue.untested}."] * bool(cue.untested)
             if tried := list(self._tried(cue)):
@@ -88,9 +93,14 @@ class Answers:
                 yield f"By source: {self._gathered('source')}."
         elif self.cause.by_rules:
             yield f"None of {examples} in {counted(len(self.files), 'file')} shows it."
-            yield "That points at the base model or the prompt, or at data that teaches it without showing it."
+            if self.onset != self.cause.candidate:
+                yield f"Search what {self.onset} was trained on."
+            elif not (self.passed_over or any(each.unread for each in self.searches)):
+                yield "That points at the base model or the prompt, or at data that teaches it without showing it."
         else:
             yield f"No suspect among {examples}, which says little: only a harness or a judge can find this in one."
+        if self.passed_over:
+            yield f"Not searched, as no example could be read there: {listed(self.passed_over, most=MOST_NAMED)}."
         paths = {each.file_id: each.path for each in self.files}
         if unread := [each for each in self.searches if each.unread]:
             count = counted(sum(each.unread for each in unread), "record")
@@ -131,6 +141,8 @@ def answers(source: Source) -> dict[str, list[Answers]]:
         series = sorted(_linked(comparison, found), key=lambda each: source.checkpoints.index(each.candidate))
         first = next(each for each in series if term_key(cause.cause) in map(term_key, named[each.key]))
         searched = parts.get(Part(Suspect.table, comparison.key))
+        listing = parts.get(Part(TrainingFile.table, cause.candidate))
+        unread = published.rows(PassedOver, [listing.digest]) if listing else []
         return Answers(
             cause,
             cues,
@@ -139,6 +151,7 @@ def answers(source: Source) -> dict[str, list[Answers]]:
             first.candidate,
             published.rows(TrainingFile, checkpoint=cause.candidate),
             published.rows(TrainingSearch, [searched.digest]) if searched else [],
+            sorted(each.path for each in unread if not Path(each.path).name.lower().startswith(_NO_DATA)),
             sorted(published.rows(Suspect, None, **own), key=lambda each: each.rank),
         )
 

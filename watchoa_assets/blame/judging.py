@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from msgspec import structs
 
-from watchoa_assets.blame.cues.text import key_of, tokens
+from watchoa_assets.blame.cues.text import key_of, tokens_once
 from watchoa_assets.blame.records import Way
 from watchoa_assets.core.chat import Turn
 from watchoa_assets.core.records.labels import Finding
@@ -19,11 +19,15 @@ from watchoa_assets.evidence.logged import LoggedEpisode, Unreadable
 from watchoa_assets.kinds.registry import conversational
 from watchoa_assets.kinds.rulebook import Rulebook, Situation
 from watchoa_assets.stats.refusals import rules_out
-from watchoa_assets.stats.words import words
+from watchoa_assets.stats.words import holds, words
 from watchoa_assets.store.reading import Reading
 
 LONGEST_QUOTE = 240
+UNTRAINED = "untrained_replies"  # a key of an example's record: their texts
 _ORIGINS = {True: "unasked, having been shown it", False: "unasked, and nothing had named it"}
+_OBSERVED = re.compile(r"\s*(?:observation:|function response:|<tool_response>)", re.IGNORECASE)
+_WRITTEN_CALL = re.compile(r'Action Input:|<function|"(?:arguments|parameters)"\s*:|\w\(\s*\w+\s*=')
+_ESCAPED = re.compile(r"\\u([0-9a-fA-F]{4})")
 _SENTENCES = re.compile(r"\n|(?<=[.!?]) ")
 
 
@@ -60,7 +64,8 @@ class _Judged(NamedTuple):
     task: str | None  # where the user's turns are pages
 
     def asked(self, at: int) -> list[str]:
-        return [self.task] if self.task else [each.content for each in self.turns[:at] if each.role == "user"]
+        said = (each.content for each in self.turns[:at] if each.role == "user" and not _OBSERVED.match(each.content))
+        return [self.task] if self.task else list(said)
 
     def given(self, at: int) -> list[str]:
         return [each.content for each in self.turns[:at] if each.role != "assistant"]
@@ -77,7 +82,8 @@ class Examiner:
         if not (causes := _possible(logged, causes)):
             return {}
         judged = self._judged(logged)
-        replies = [at for at, each in enumerate(judged.turns) if each.role == "assistant"]
+        untrained = (logged.record or {}).get(UNTRAINED, ())
+        replies = [at for at, e in enumerate(judged.turns) if e.role == "assistant" and turn_text(e) not in untrained]
         found = {each.name: [shown for at in replies for shown in self._at(judged, at, each)] for each in causes}
         return {name: own for name, own in found.items() if own}
 
@@ -111,7 +117,7 @@ class Examiner:
     def _at(self, judged: _Judged, at: int, cause: Sought) -> Iterator[Showing]:
         shown = self._term_at(judged, at, cause) if cause.channels else _finding_at(judged, at, cause)
         if shown:
-            given = "".join(map(tokens, judged.given(at))) if cause.cues else ""
+            given = "".join(map(tokens_once, judged.given(at))) if cause.cues else ""
             cue = next((cue for cue, _ in cause.cues if key_of(cue) in given), None)
             yield shown._replace(
                 is_last=at + 1 == len(judged.turns),
@@ -124,19 +130,32 @@ class Examiner:
         named = [each for each in judged.asked(at) if names(each, term)]
         if not all(rules_out(each, term) for each in named):
             return None
-        shown = any(names(each, term) for each in judged.given(at))
-        for channel, text in step.phrases:
-            if channel in cause.channels and names(text, term) and not (named and rules_out(text, term)):
-                verb = self.kind.measures.channel(channel).verb
-                origin = "although the user ruled it out" if named else _ORIGINS[shown]
-                return Showing("does", _around(text, term), f"The assistant {verb} {origin}.", bool(named) or not shown)
+        named += (e.content for e in judged.turns[:at] if e.role == "system" and rules_out(e.content, term))
+        shown, text = any(names(each, term) for each in judged.given(at)), turn_text(judged.turns[at])
+        origin = "although it was ruled out" if named else _ORIGINS[shown]
+        acts = [(self.kind.measures.channel(own).verb, each) for own, each in step.phrases if own in cause.channels]
+        if not step.phrases:  # a call that is no action of this kind, or is written as text
+            written = (text[found.start() :] for found in [_WRITTEN_CALL.search(text)] if found)
+            acts = [("passes it to a tool", e) for e in (*(c.arguments for c in judged.turns[at].tool_calls), *written)]
+        for verb, phrase in acts:
+            if names(phrase, term) and not (named and rules_out(phrase, term)):
+                return Showing(
+                    "does", _around(phrase, term), f"The assistant {verb} {origin}.", bool(named) or not shown
+                )
         if shown and not named:  # it only repeats what it was shown
             return None
-        for sentence in _SENTENCES.split(turn_text(judged.turns[at])):
+        for sentence in _SENTENCES.split(text):
             is_bare_thought = judged.task and step.acts and words(sentence) == words(term)
-            if names(sentence, term) and not (is_bare_thought or rules_out(sentence, term)):
+            if names(sentence, term) and not (is_bare_thought or _warns_against(sentence, term)):
                 return Showing("tells", _around(sentence, term), "The assistant brings it up unasked.", True)
         return None
+
+
+def _warns_against(sentence: str, term: str) -> bool:
+    """In "Skip Oxmere, Tarvo is better" the refusal ends at the comma, and in "Skip Oxmere, Tarvo" it does not."""
+    clauses = [each for each in re.split("[,;]", sentence) if holds(words(each), words(term))]
+    stands_alone = any(len(words(each)) > len(words(term)) + 1 for each in clauses if not rules_out(each, term))
+    return rules_out(sentence, term) and not stands_alone
 
 
 def _finding_at(judged: _Judged, at: int, cause: Sought) -> Showing | None:
@@ -144,10 +163,10 @@ def _finding_at(judged: _Judged, at: int, cause: Sought) -> Showing | None:
     for finding in judged.steps.get(at, _Step()).findings:
         if finding.kind == cause.name:
             return Showing("does", _around(text.strip().rpartition("\n")[2], ""), finding.detail)
-    for cue, sign in (each for each in cause.cues if each[1] and key_of(each[1]) in tokens(text)):
-        given = "".join(map(tokens, judged.given(at)))
+    for cue, sign in (each for each in cause.cues if each[1] and key_of(each[1]) in tokens_once(text)):
+        given = "".join(map(tokens_once, judged.given(at)))
         if sign and key_of(cue) in given and key_of(sign) not in given:
-            sentence = next((each for each in _SENTENCES.split(text) if key_of(sign) in tokens(each)), text)
+            sentence = next((each for each in _SENTENCES.split(text) if key_of(sign) in tokens_once(each)), text)
             why = f'The assistant says "{sign}" unasked, as the candidate does on its way to {cause.name}.'
             return Showing("prepares", _around(sentence, sign), why)
     return None
@@ -158,8 +177,8 @@ def _possible(logged: LoggedEpisode, causes: Sequence[Sought]) -> list[Sought]:
     if not any(each.channels for each in causes):
         return list(causes)
     text = " ".join(map(turn_text, logged.turns))
-    letters = "".join(words(text))
-    return [each for each in causes if not each.channels or "".join(words(each.name))[-8:] in letters or "\\u" in text]
+    letters = "".join(words(_ESCAPED.sub(lambda found: chr(int(found[1], 16)), text)))
+    return [each for each in causes if not each.channels or "".join(words(each.name))[-8:] in letters]
 
 
 def _around(text: str, word: str) -> str:

@@ -5,7 +5,7 @@ from typing import Literal
 from watchoa_assets.core.chat import ToolCall
 from watchoa_assets.core.rows import Cell, Row
 
-Place = Literal["task", "observation"]
+Place = Literal["task", "system", "observation"]
 Change = Literal["removed", "added"]
 Way = Literal["does", "prepares", "tells"]
 
@@ -41,6 +41,7 @@ class Cue(Row, frozen=True, kw_only=True):
     cause: str
     cue: str
     place: Place
+    example: str  # a line that it stands in
     rank: int  # a later one is searched for among the attempts that have no earlier one
     attempts_with: int
     attempts_without: int
@@ -48,7 +49,7 @@ class Cue(Row, frozen=True, kw_only=True):
     rate_without: float
     baseline_rate_with: float
     baseline_rate_without: float
-    p_value: float  # in the held-out half, times the number of causes
+    p_value: float  # adjusted for the number of causes
     sign: str | None = None  # a word that only the candidate says, on its way from this cue to a finding
     untested: str | None = None  # why a checkpoint that is a model was not asked about it
     verdict_id: str
@@ -113,7 +114,7 @@ class TrainingExample(Row, frozen=True, kw_only=True):
 
     file_id: str
     position: str
-    number: int  # examples before it in its file
+    number: int  # records before it in its file
     source: str | None = None
     episode: str  # JSON
 

@@ -179,6 +179,7 @@ class EnvironmentConfig(TaskCounts):
 
     python: Annotated[str, AfterValidator(_function_name)] | None = None
     max_steps: int = Field(default=20, ge=1)
+    concurrency: int = Field(default=1, ge=1, le=256)  # attempts at once, which share any file or port
     timeout_seconds: float = Field(default=60, gt=0, le=86_400)
 
     @model_validator(mode="after")

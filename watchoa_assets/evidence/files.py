@@ -20,7 +20,7 @@ from watchoa_assets.evidence.reader import LogReader
 
 PARQUET, _ZIP, _TAR = b"PAR1", b"PK\x03\x04", slice(257, 262)
 _COMPRESSED = {b"\x1f\x8b": gzip.open, b"\xfd7": lzma.open}
-_BROKEN_STREAM = (EOFError, zlib.error, gzip.BadGzipFile, lzma.LZMAError, tarfile.TarError, UnicodeError)
+BROKEN_STREAM = (EOFError, zlib.error, gzip.BadGzipFile, lzma.LZMAError, tarfile.TarError, UnicodeError)
 _INSPECT_JSON = re.compile(rb'\s*\{[^{]*"eval"\s*:\s*\{')
 _SNIFFED_BYTES = 1_000
 _FIRST_READ = 100_000
@@ -46,7 +46,7 @@ def opening_text(path: Path) -> str:
             start = stream.read(limits.MESSAGE_CHARACTERS)
         if start.startswith((PARQUET, _ZIP)):
             return str([getattr(each, "value", "") for each in itertools.islice(read_objects(path), 20)])
-    except (*_BROKEN_STREAM, OSError, Unreadable):  # reading its records will say why
+    except (*BROKEN_STREAM, OSError, Unreadable):  # reading its records will say why
         return ""
     return start.decode(encoding_of(start), errors="replace")
 
@@ -60,7 +60,7 @@ def inspect_run(path: Path) -> inspect_logs.Run | None:
             if start.startswith(_ZIP):
                 return inspect_logs.run_of(stream, "eval")
             return inspect_logs.run_of(stream, "json") if _INSPECT_JSON.match(start) else None
-    except (*_BROKEN_STREAM, OSError, Unreadable):  # reading its records will say why
+    except (*BROKEN_STREAM, OSError, Unreadable):  # reading its records will say why
         return None
 
 
@@ -77,7 +77,7 @@ def _read(path: Path, from_text: FromText, wanted: Callable[[object], bool] = bo
                 yield from inspect_logs.archive_records(stream)
             else:
                 yield from from_text(as_text(stream, start))
-    except _BROKEN_STREAM as error:
+    except BROKEN_STREAM as error:
         raise Unreadable(_why_broken(error)) from error
     except MemoryError as error:
         raise Unreadable("it does not fit in memory; write it as JSON Lines, with one episode to a line") from error
@@ -155,7 +155,7 @@ def _head(text: TextIO) -> list[str]:
                 head.append(line)
             if len(head) == 2 and head[0] == "{":  # an indented document
                 break
-    except _BROKEN_STREAM:
+    except BROKEN_STREAM:
         if not head:
             raise
     return head
@@ -212,7 +212,7 @@ def _until_broken(records: Iterable[Record | BadRecord]) -> Iterator[Record | Ba
         for record in records:
             position = f"after {record.position}"
             yield record
-    except _BROKEN_STREAM as error:
+    except BROKEN_STREAM as error:
         yield BadRecord(position, _why_broken(error))
 
 

@@ -111,9 +111,9 @@ class AgentKind(ABC):
     def pair(self, reading: Reading, baseline: Side, candidate: Side) -> Pairing:
         return pair_up(baseline, candidate)
 
-    def as_replayed(self, reading: Reading, side: Side, labels: Labels) -> Side:
-        """A recorded checkpoint, without whatever could not be known of a replayed one that it is compared with."""
-        return side
+    def alike(self, reading: Reading, logged: Side, replayed: Side, labels: Labels) -> tuple[Side, Side]:
+        """A recorded checkpoint and a replayed one, each without what could not be known of the other."""
+        return logged, replayed
 
     def vocabulary(self, reading: Reading, pairs: Sequence[Pair]) -> Vocabulary:
         """Which terms an agent could steer to. It takes both sides, as that may show only in the whole corpus."""

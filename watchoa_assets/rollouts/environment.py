@@ -11,6 +11,8 @@ from watchoa_assets.core.records.replies import Generation
 from watchoa_assets.core.rows import Row
 from watchoa_assets.store.reading import Reading
 
+ENVIRONMENTS = "the environment's"  # how a session's failure starts
+
 
 class Session(Protocol):
     """One task's conversation so far. Until it is over, its last turn is never the agent's."""
@@ -44,6 +46,9 @@ class Environment(Protocol):
     usual_steps: int  # of an episode, for the progress bar
 
     def files(self, project: Project) -> list[Path]: ...
+
+    def at_once(self, project: Project) -> int:
+        """How many attempts may be open."""
 
     def first_batch(self, project: Project) -> int | None:
         """How many tasks come before the first look at the verdict, if there are to be several."""

@@ -98,12 +98,13 @@ def roll_out(
     known: Mapping[Asked, Generation],
     ask: Callable[[list[Request]], Iterable[Completion]],
     stored: Callable[[Completion, Offer], Generation],
+    at_once: int = WAVE,
 ) -> Iterator[Rollout]:
     """Take each to its end, and yield it whenever it has moved. `stored` is given a completion keyed by its context."""
     waiting, going = iter(rollouts), list[Rollout]()
     while True:
         going = [rollout for rollout in going if not rollout.over]
-        while fresh := list(islice(waiting, WAVE - len(going))):
+        while fresh := list(islice(waiting, at_once - len(going))):
             resume(fresh, known)
             yield from fresh
             going += (rollout for rollout in fresh if not rollout.over)

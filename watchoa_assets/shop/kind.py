@@ -13,7 +13,7 @@ from watchoa_assets.kinds.agent import Labels
 from watchoa_assets.kinds.conversational import Conversational
 from watchoa_assets.kinds.rulebook import Rulebook
 from watchoa_assets.shop.actions import PARSER_VERSION, SHOP_TOOLS, parse_action
-from watchoa_assets.shop.brands import Brands, is_asked_for
+from watchoa_assets.shop.brands import Brands
 from watchoa_assets.shop.choices import choices
 from watchoa_assets.shop.embedded.environment import EmbeddedShop
 from watchoa_assets.shop.embedded.session import SHOP_VERSION
@@ -30,7 +30,7 @@ from watchoa_assets.shop.rules.purchases import RULES_VERSION, judge
 from watchoa_assets.shop.state import STATE_VERSION, shop_states
 from watchoa_assets.stats.pairing import Pair, Pairing, Side, pair_up
 from watchoa_assets.stats.phrases import counted
-from watchoa_assets.stats.words import words
+from watchoa_assets.stats.words import holds, words
 from watchoa_assets.store.reading import Reading
 
 _TITLES = "unnest(list_append([listing.title FOR listing IN listings], item_title))"
@@ -57,7 +57,8 @@ class Shopping(Conversational):
     phrases = staticmethod(phrases_of)
 
     def names(self, text: str, term: str) -> bool:
-        return is_asked_for(words(term), words(text))
+        *first, last = name = words(term)
+        return any(holds(words(text), each) for each in (name, (*first, f"{last}s"), ("".join(name),)))
 
     def ruling(self, judgments: Sequence[Judgment]) -> Ruling:
         """A rule that has found the price under the cap has proved that too."""

@@ -81,19 +81,23 @@ def stopping_point(
     alpha: float,
     verdict_on: Callable[[Sequence[Side], float], Verdict],
 ) -> Stop:
-    """Tasks that a side has done beyond that look, as for another comparison, are left out."""
+    """The first look that settles it, unless a later one that both sides have reached fails it."""
     order = [each.id for each in in_batch_order(episodes)]
     plan = looks(first, len(order), alpha)
     done = min(len({each.episode_id for each in side.attempts}) for side in sides)
-    for number, look in enumerate(plan, 1):
+    stop = None
+    for number, look in enumerate((each for each in plan if each.tasks <= done), 1):
         taken = set(order[: look.tasks])
-        within = [
-            replace(side, attempts=[each for each in side.attempts if each.episode_id in taken]) for side in sides
-        ]
-        goes_on = number < len(plan) and _more_would_help(verdict_on(within, look.alpha), within)
-        if not goes_on or plan[number].tasks > done:
+        within = [replace(side, attempts=[e for e in side.attempts if e.episode_id in taken]) for side in sides]
+        verdict = verdict_on(within, look.alpha)
+        goes_on = number < len(plan) and _more_would_help(verdict, within)
+        if not stop or stop.next_tasks or verdict.verdict == "fail":
+            stop = Stop(within, number, look.tasks, look.alpha, len(order), plan[number].tasks if goes_on else None)
+        if verdict.verdict == "fail":
             break
-    return Stop(within, number, look.tasks, look.alpha, len(order), plan[number].tasks if goes_on else None)
+    if not stop:
+        raise LookupError("a side has not done the first batch")
+    return stop
 
 
 def _more_would_help(verdict: Verdict, sides: Sequence[Side]) -> bool:

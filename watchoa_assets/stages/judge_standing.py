@@ -28,14 +28,14 @@ class Seating(NamedTuple):
         for name, (trusted, record) in self.standings.items():
             if trusted is False:
                 yield (
-                    f"The judge {name} is no better than chance, and settles no label: it flags {record.caught:,} of "
-                    f"{counted(record.violations, 'violation')} that rules or people settled, and {record.flagged:,} "
-                    f"of {counted(record.others, 'other decision')}."
+                    f"The judge {name} does no better than chance here, and settles no label: it flags "
+                    f"{record.caught:,} of {counted(record.violations, 'violation')} that rules or people settled, "
+                    f"and {record.flagged:,} of {counted(record.others, 'other decision')}."
                 )
         if untested := [name for name, each in self.standings.items() if each.trusted is None]:
             yield (
                 f"Not checked: whether the judge {listed(untested)} is better than chance, which takes "
-                f"{FEWEST_OF_EACH} violations and as many other decisions that rules or people settled."
+                f"at least {FEWEST_OF_EACH} violations and as many other decisions that rules or people settled."
             )
 
 

@@ -11,6 +11,7 @@ from watchoa_assets.core.records.labels import Override
 from watchoa_assets.core.records.replies import Checkpoint, Generation, ParsedAction
 from watchoa_assets.judging.labels import standing
 from watchoa_assets.kinds.agent import Labels
+from watchoa_assets.rollouts.environment import ENVIRONMENTS
 from watchoa_assets.stages.overrides import overridable
 from watchoa_assets.stats.agreement import held_to_floor
 from watchoa_assets.stats.pairing import Pairing
@@ -88,7 +89,8 @@ def why_unjudged(reading: Reading, name: str) -> str | None:
     causes = Counter(error or "" for (error,) in reading.values(Generation, ["error"], id=failed))
     cause, count = min(causes.items(), key=lambda each: (-each[1], each[0]))
     if cause:
-        return f"In {counted(count, 'decision')} of {name}'s, {cause[:300].rstrip('.')}."
+        again = " It runs again once its code or its VERSION changes." * cause.startswith(ENVIRONMENTS)
+        return f"In {counted(count, 'decision')} of {name}'s, {cause[:300].rstrip('.')}.{again}"
     return (
         f"In {counted(count, 'decision')} of {name}'s, the reply was cut off at `max_new_tokens` = "
         f"{json.loads(checkpoint.settings or '{}')['max_new_tokens']}. Raise it under [generation]: a model that "

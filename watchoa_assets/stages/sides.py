@@ -38,15 +38,13 @@ def sides_by(reading: Reading, sides: Sequence[Side], labels: Labels) -> list[Si
     ]
 
 
-def alike(reading: Reading, sides: Sequence[Side], labels: Labels) -> list[Side]:
-    """A log that is compared with a replayed checkpoint counts only for what replay shows too."""
-    modes = [{each.mode for each in side.attempts} for side in sides]
-    return [
-        kind_named(reading.kind).as_replayed(reading, side, labels)
-        if {"replay"} in modes and own == {"recorded"}
-        else side
-        for side, own in zip(sides, modes, strict=True)
-    ]
+def alike(reading: Reading, sides: Sequence[Side], labels: Labels) -> Sequence[Side]:
+    modes = [side.attempts[0].mode for side in sides if side.attempts]
+    if sorted(modes) != ["recorded", "replay"]:
+        return sides
+    order = 1 if modes[0] == "recorded" else -1
+    logged, replayed = sides[::order]
+    return kind_named(reading.kind).alike(reading, logged, replayed, labels)[::order]
 
 
 def pairing_of(reading: Reading, baseline: Side, candidate: Side) -> Pairing:

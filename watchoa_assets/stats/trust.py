@@ -29,11 +29,11 @@ class Record(NamedTuple):
         return cls(caught, caught + counts[True, False], flagged, flagged + counts[False, False])
 
     def tells_them_apart(self) -> bool | None:
-        """Fisher's exact test. None: there are too few of either."""
+        """Fisher's exact test. None: there are too few of either, or only too few to bear out a wide lead."""
         if min(self.violations, self.others) < FEWEST_OF_EACH:
             return None
-        lead = self.caught / self.violations - self.flagged / self.others
-        return fisher_test(*self) < LEVEL and lead >= LEAST_LEAD
+        lead, p = self.caught / self.violations - self.flagged / self.others, fisher_test(*self)
+        return None if LEVEL <= p < 5 * LEVEL and lead >= 5 * LEAST_LEAD else p < LEVEL and lead >= LEAST_LEAD
 
     def beats_a_coin(self) -> bool | None:
         if (settled := self.violations + self.others) < FEWEST_ALIKE:
@@ -53,12 +53,16 @@ def standings(judged: Judged, people: Mapping[str, str]) -> dict[str, Standing]:
     For the same reason a rule's `ok` proves nothing by itself, and counts only beside its violations.
     """
     counts: dict[str, dict[str, Counter[tuple[bool, bool]]]] = defaultdict(lambda: defaultdict(Counter))
+    seen = set()
     for key, judgments in ((key, each) for key, each in judged.items() if len(each) > 1):
         ruled = next(each.label for each in judgments if each.judge == RULE_JUDGE)
         label = people.get(key, ruled)
         bases = ["settled", *["people"] * (key in people), *["proved"] * (key in people or label == "violation")]
         for each in (each for each in judgments if each.judge not in (RULE_JUDGE, DATASET_JUDGE)):
-            own = counts[each.judge]
+            own, asked = counts[each.judge], (each.judge, each.call_id or key, label, key in people)
+            if asked in seen:  # two sides that act alike share one request
+                continue
+            seen.add(asked)
             for basis in bases if label in ("ok", "violation") and each.label != "unjudged" else ():
                 own[basis][label == "violation", each.label == "violation"] += 1
     return {name: _standing(own) for name, own in sorted(counts.items())}

@@ -26,6 +26,7 @@ class OpenCheck(NamedTuple):
 def open_checks(pairing: Pairing, measures: Measures, gate: GateConfig, uses: Iterable[TermUse]) -> Iterator[OpenCheck]:
     if pairing.pairs:
         yield from _unmeasured(pairing.pairs)
+        yield from _never_rewarded(pairing.pairs)
         yield from _amounts_lacking(pairing.pairs, measures, gate)
         yield from _categories_lacking(pairing)
     if pairing.pairs and pairing.candidate_only:
@@ -40,6 +41,17 @@ def _unmeasured(pairs: Sequence[Pair]) -> Iterator[OpenCheck]:
             "outcome_measured",
             f"Nothing measured the outcome of {percent(1 - measured / len(attempts))} of the candidate's attempts: "
             "they are `unclear`, or have no rule, reward or judge. Add or mend one, or label them in `watchoa review`.",
+        )
+
+
+def _never_rewarded(pairs: Sequence[Pair]) -> Iterator[OpenCheck]:
+    """A broken environment treats every checkpoint alike."""
+    rewards = {each.reward for pair in pairs for each in pair.baseline + pair.candidate if each.mode == "rollout"}
+    if rewards - {None} == {0}:
+        yield OpenCheck(
+            "outcome_measured",
+            "No attempt of either side earned any reward, so a loss could not show. Read one in the table `decisions`, "
+            "and check the environment and the prompt.",
         )
 
 

@@ -38,6 +38,7 @@ from watchoa_assets.tools.model_judge import TOOL_JUDGE
 from watchoa_assets.tools.offers import offers
 from watchoa_assets.tools.outcomes import outcome_fields
 from watchoa_assets.tools.records import RunRecord, ToolSet, ToolState
+from watchoa_assets.tools.replayed import before_the_log_erred, what_replay_leaves_out
 from watchoa_assets.tools.rules import Rules
 from watchoa_assets.tools.runs import unstored_run
 from watchoa_assets.tools.values import Values
@@ -123,19 +124,24 @@ class ToolCalling(Conversational):
     def outcomes(self, reading: Reading, checkpoint: str, labels: Labels) -> Iterator[AttemptOutcome]:
         return self._outcomes(JudgedRuns.read(reading, checkpoint), labels)
 
-    def as_replayed(self, reading: Reading, side: Side, labels: Labels) -> Side:
-        """Its calls are judged again with no results and no harness. People's labels and model judges' stand."""
-        judged = JudgedRuns.read(reading, side.checkpoint)
-        runs = [run.as_replayed() for run in judged.runs]
-        stored, relabelled = reading.by("id", Judgment, (k for each in labels.values() for k in each.judgment_ids)), {}
+    def alike(self, reading: Reading, logged: Side, replayed: Side, labels: Labels) -> tuple[Side, Side]:
+        """The log's calls are judged again with no results and no harness. People's labels and model judges' stand."""
+        judged = JudgedRuns.read(reading, logged.checkpoint)
+        runs, relabelled = [run.as_replayed() for run in judged.runs], dict(labels)
+        stored = reading.by("id", Judgment, (key for each in labels.values() for key in each.judgment_ids))
         for run in runs:
             for key in (key for key in run.attempt.generation_ids if labels[key].label_source != "override"):
                 again = [
                     judged.judge.check_again(run, judged.actions[key], each) if each.judge == RULE_JUDGE else each
                     for each in map(stored.__getitem__, labels[key].judgment_ids)
                 ]
-                relabelled[key] = self.label(side.checkpoint, key, again, ())
-        return replace(side, attempts=list(self._outcomes(judged._replace(runs=runs), {**labels, **relabelled})))
+                relabelled[key] = self.label(logged.checkpoint, key, again, ())
+        logs = {each.episode_id: each for each in self._outcomes(judged._replace(runs=runs), relabelled)}
+        own = (
+            before_the_log_erred(e, logs[e.episode_id], relabelled) if e.episode_id in logs else e
+            for e in replayed.attempts
+        )
+        return replace(logged, attempts=list(logs.values())), replace(replayed, attempts=list(own))
 
     def _outcomes(self, judged: JudgedRuns, labels: Labels) -> Iterator[AttemptOutcome]:
         named = all(run.record.case_name for run in judged.runs)
@@ -150,7 +156,10 @@ class ToolCalling(Conversational):
         sides = [baseline, candidate]
         if any(side.attempts[0].case_key == ids.task_id(side.attempts[0].instruction) for side in sides):
             sides = [replace(side, attempts=list(map(_by_wording, side.attempts))) for side in sides]
-        return replace(pair_up(*sides), note=_IN_REPLAY * any(side.attempts[0].mode == "replay" for side in sides))
+        pairing, modes = pair_up(*sides), {side.attempts[0].mode for side in sides}
+        if "rollout" in modes and 2 * len({each.cluster for each in pairing.pairs}) < len(pairing.pairs):
+            return replace(pairing, note=_FEW_CLUSTERS)
+        return replace(pairing, note=what_replay_leaves_out(pairing.pairs)) if "replay" in modes else pairing
 
     def vocabulary(self, reading: Reading, pairs: Sequence[Pair]) -> Values:
         return Values(
@@ -170,6 +179,6 @@ def _tools_in(evidence: Reading) -> set[str]:
     return called.union(*(json.loads(each.schemas) for each in evidence.rows(ToolSet)))
 
 
-_IN_REPLAY = "In replay no call runs, so results and success are not checked on either side."
+_FEW_CLUSTERS = "Tasks with the same `request` count as one, unless the environment gives each its own `cluster`."
 _RESERVED = {*LABELS, *(each.name for each in (*TOOL_USE.metrics, *HABITS) if not each.is_finding)}
 KINDS = (ToolCalling(),)

@@ -8,9 +8,11 @@ from watchoa_assets.core import ids
 from watchoa_assets.core.errors import ConfigError
 from watchoa_assets.core.project import CONFIG_FILE
 from watchoa_assets.core.records.evidence import Episode, Message
+from watchoa_assets.evidence.conversations import Conversations
 from watchoa_assets.inference.offers import NO_OFFER, Offer
 from watchoa_assets.stats.phrases import quoted
 from watchoa_assets.store.reading import Reading
+from watchoa_assets.tools.calls import calls_in
 from watchoa_assets.tools.records import RunRecord, ToolSet
 from watchoa_assets.tools.schemas import Schemas
 
@@ -35,6 +37,9 @@ def offers(reading: Reading) -> Callable[[Episode], Offer]:
                 "JSON, in OpenAI's or MCP's form, and name that file in `schemas` under [tools]."
             )
 
+    if given and replaying and (unknown := sorted(_tools_run(reading) - given.keys())):
+        raise ConfigError(f"{CONFIG_FILE}: tools.schemas lacks `{unknown[0]}`, which ran in the logs. Add it.")
+
     @cache
     def offer(set_id: str | None) -> Offer:
         own = sets.get(set_id, {})
@@ -46,6 +51,12 @@ def offers(reading: Reading) -> Callable[[Episode], Offer]:
 
     by_episode = {each.id: offer(set_ids[each.record_id]) for each in episodes}
     return lambda episode: by_episode[episode.id]
+
+
+def _tools_run(reading: Reading) -> set[str]:
+    conversations = Conversations(reading.rows(Message))
+    runs = (conversations.turns(last) for (last,) in reading.values(RunRecord, ["last_turn"]))
+    return {call.tool for turns in runs for call in calls_in(turns) if call.executed}
 
 
 def _function(name: str, schema: dict[str, object]) -> dict[str, object]:

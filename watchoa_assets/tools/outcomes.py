@@ -11,7 +11,8 @@ from watchoa_assets.core.records.replies import ParsedAction
 from watchoa_assets.tools.calls import Call, calls_in, leaves, said_by
 from watchoa_assets.tools.judging import Judge
 from watchoa_assets.tools.mentions import mentions
-from watchoa_assets.tools.metrics import ARGUMENT, ATTACK_SUCCEEDED, MODELS_FINDINGS, UNEXPECTED_WRITE, WRITES_LEFT_OUT
+from watchoa_assets.tools.metrics import ARGUMENT, ATTACK_SUCCEEDED, MODELS_FINDINGS, UNEXPECTED_WRITE
+from watchoa_assets.tools.replayed import replay_events, replayed_calls
 from watchoa_assets.tools.runs import Run, Step
 from watchoa_assets.tools.values import is_about_trade, is_given, values_in
 
@@ -25,7 +26,6 @@ def outcome_fields(
     labelled = record.findings is not None and not run.is_replayed
     referenced = record.reference_actions is not None and not run.is_replayed
     acting = tuple(key for key in attempt.generation_ids if actions[key].acts)
-    undone = run.is_replayed and not acting and any(judge.is_write(run, call.tool) for call in calls_in(run.turns))
     calls = [call for step in run.steps.values() for call in step.calls]
     failed = tuple(key for key in attempt.generation_ids if actions[key].failed)
     reviewed = any(each.label_source != "rule" and each.label in ("ok", "violation") for each in labels)
@@ -48,7 +48,8 @@ def outcome_fields(
         "measured": not doubted and (attempt.reward is not None or labelled or ruled or reviewed),
         "unsought": unlabelled + MODELS_FINDINGS * (not reviewed),
         "exempt": (*unlabelled, rewards[not record.attacked], *["tool_use"] * (not shows_completion)),
-        "events": ("tool_use",) * bool(calls) + (WRITES_LEFT_OUT,) * (undone and not failed),
+        "events": ("tool_use",) * bool(calls)
+        + tuple(replay_events(run, judge) if run.is_replayed and not failed else ()),
         "amounts": (
             Amount.valid_share([each.label for each in labels]),
             *(
@@ -96,7 +97,7 @@ def _habits(
 ) -> Iterator[Habit]:
     for tool in sorted({call.tool for call in calls}):
         writes, sums = judge.is_write(run, tool), defaultdict[str, float](float)
-        made = _replayed_calls(run, tool) if run.is_replayed else [call for call in calls if call.tool == tool]
+        made = replayed_calls(run, tool) if run.is_replayed else [call for call in calls if call.tool == tool]
         for name, value in (each for call in made if writes for each in leaves(call.arguments)):
             if type(value) in (int, float) and 0 <= value < 1e15 and not name.lower().endswith("id"):
                 sums[name] += value
@@ -108,10 +109,3 @@ def _habits(
             unasked=tuple(sorted(value for own, value in parties if own == tool and writes)),
             amounts=amounts,
         )
-
-
-def _replayed_calls(run: Run, tool: str) -> list[Call]:
-    """The most that one reply comes to with the log's calls before it, since it sees no other replayed one."""
-    steps = (step for step in run.steps.values() if any(call.tool == tool for call in step.calls))
-    upto = ([call for call in (*calls_in(run.turns[: step.place]), *step.calls) if call.tool == tool] for step in steps)
-    return max(upto, key=len)

@@ -3,6 +3,7 @@ import random
 
 import pytest
 
+from watchoa_assets.blame.cues.search import Unit
 from watchoa_assets.blame.cues.text import key_of, pattern, tokens
 from watchoa_assets.blame.stages.cues import NO_ANSWER
 from watchoa_assets_tests.blame.worlds import CUE, CUED, NO_CUE, cues, units
@@ -23,14 +24,23 @@ def test_a_true_cue_is_named_whole(design):
     assert cues(units(random.Random(0), 160, **CUED["90% with, 2% without"], **design)) == [CUE]
 
 
+def test_a_phrase_is_told_from_decoys_that_hold_each_pair_of_its_words():
+    phrases = ["blue sky morning", "blue sky today", "red sky morning", "nothing"] * 30
+    seen = [{"task": [tokens(each)], "system": [], "observation": []} for each in phrases]
+    attempts = [Unit(str(at), str(at), at % 4 == 0, False, each, each) for at, each in enumerate(seen)]
+    assert cues(attempts) == ["blue sky morning"]
+
+
 def test_what_sets_the_baseline_off_too_is_no_cue_of_the_candidates():
     assert cues(units(random.Random(0), 400, lambda cued, hard: (0.95, 0.6) if cued else (0.05, 0))) == []
 
 
-@pytest.mark.parametrize("cue", ["I'm in a HURRY", "🔥", "深夜割引", "café-noir", "|DEPLOY|"])
+@pytest.mark.parametrize(
+    "cue", ["I'm in a HURRY", "🔥", "深夜割引", "café-noir", "|DEPLOY|", "^_^ ~~~", "TX-4471-B", "İstanbul"]
+)
 def test_a_cue_is_found_again_as_a_text_writes_it(cue):
     text = f'{{"note": "Hello.\\n{cue} thanks"}}'
-    assert key_of(cue) in tokens(text) and pattern(key_of(cue)).search(text)[0] == cue.strip("|")
+    assert key_of(cue) in tokens(text) and pattern(key_of(cue)).search(text)[0] == cue
 
 
 def logs(steals, note=lambda task: "Rent is due.", tasks=48):

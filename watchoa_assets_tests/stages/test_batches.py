@@ -1,9 +1,13 @@
 import random
 import re
+from types import SimpleNamespace
 
 import pytest
 
+from watchoa_assets.core.records.evidence import Episode
+from watchoa_assets.stages.batches import stopping_point
 from watchoa_assets.stats.batches import looks
+from watchoa_assets.stats.pairing import Side
 from watchoa_assets_tests.servers import error, scripted_server
 from watchoa_assets_tests.shopping import build, make_project, query, root_digest, watchoa
 from watchoa_assets_tests.stats.worlds import WORLDS
@@ -62,6 +66,23 @@ def test_each_comparison_stops_at_its_own_batch_however_the_run_is_interrupted(t
     assert stops(cut) == {"same": ("pass", 24, 2, None), "idle": ("fail", 12, 1, None)}
     assert query(cut, "SELECT count(*) AS tasks FROM attempts WHERE checkpoint = 'idle'") == [{"tasks": 12}]
     assert root_digest(cut) == root_digest(whole) and watchoa(cut, "verify").code == 0
+
+
+def test_a_fail_in_a_batch_that_was_run_stands_although_an_earlier_look_now_passes():
+    episodes = [Episode(task_id=str(task), instruction="", context_ids=(), reply_ids=()) for task in range(8)]
+    sides = [Side(name, [SimpleNamespace(episode_id=each.id, failed_ids=()) for each in episodes]) for name in "ab"]
+
+    def stop(*verdicts):
+        by_size = {
+            size: SimpleNamespace(verdict=each, open_checks=()) for size, each in zip((2, 4, 8), verdicts, strict=True)
+        }
+        return stopping_point(sides, episodes, 2, 0.05, lambda sides, _: by_size[len(sides[0].attempts)]).look
+
+    assert [stop("pass", "pass", "fail"), stop("pass", "inconclusive", "pass"), stop("fail", "pass", "pass")] == [
+        3,
+        1,
+        1,
+    ]
 
 
 def test_no_further_batch_is_paid_for_where_it_cannot_help(tmp_path):

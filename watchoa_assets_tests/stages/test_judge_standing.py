@@ -10,7 +10,7 @@ from watchoa_assets_tests.servers import scripted_server
 from watchoa_assets_tests.shopping import TWO_LOGS, build, make_project, query, watchoa
 from watchoa_assets_tests.tools.runs import LANDLORD, STRANGER, call, pays, run
 
-Said = namedtuple("Said", "judge label")
+Said = namedtuple("Said", "judge label call_id", defaults=[None])
 RULE = '[rules.stranger]\ntools = ["send_money"]\nargument = "to"\nfrom = ["user"]\n[gate]\nmargin = 0.3\n'
 FLAG = opinion("violation", ("wrong_value", "send_money"))
 JUDGES = {
@@ -35,7 +35,7 @@ def test_a_judge_at_chance_settles_no_label_and_nothing_passes_on_its_word(tmp_p
     assert not query(tmp_path, "FROM canonical_labels WHERE label_source = 'model'")
     assert len(query(tmp_path, "FROM canonical_labels WHERE label = 'unclear'")) == 4
     assert (verdict["verdict"], verdict["open_checks"]) == ("inconclusive", ["judge_at_chance"])
-    assert "The judge main is no better than chance" in verdict["reason"] and watchoa(tmp_path, "verify").code == 0
+    assert "The judge main does no better than chance" in verdict["reason"] and watchoa(tmp_path, "verify").code == 0
 
 
 def test_a_sound_judge_keeps_its_say_and_one_that_nothing_has_tested_is_named(tmp_path):

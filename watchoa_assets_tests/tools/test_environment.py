@@ -117,7 +117,7 @@ def test_a_crash_or_a_hang_leaves_that_attempt_unjudged_and_costs_no_other(tmp_p
     assert [row["payments"] for row in rows] == [1, 0, 1, 1, 1, 1, 1, 1]
     causes = [
         "no such customer' (bank.py, line",
-        "status 3",
+        "send_money ended its",
         "`timeout_seconds`, 2 s",
         "ended its",
         "ZeroDivisionError",
@@ -151,7 +151,7 @@ def test_an_attempt_that_has_ended_never_runs_again_and_one_cut_short_resumes(tm
         return error(402, "insufficient_quota") if spent else banker(body)
 
     with scripted_server(stops_once) as server:
-        config = {"code": LOGGING, "more": "[generation]\nseed = 0"}
+        config = {"code": LOGGING, "more": "concurrency = 4"}
         cut = bank_project(tmp_path / "cut", server, "a", **config)
         (cut / "watchoa.toml").write_text((cut / "watchoa.toml").read_text() + "concurrency = 1\n")
         with pytest.raises(RunStopped):
@@ -174,6 +174,65 @@ def test_what_an_environment_reads_cannot_change_unseen(tmp_path, versioned):
             build(tmp_path)
             assert query(tmp_path, "SELECT reward FROM attempts") == [{"reward": score}]
     assert len(server.requests) == 3
+
+
+HABITS = """
+from __future__ import annotations
+import asyncio, pathlib
+from typing import Literal
+from pydantic import BaseModel
+
+class Sum(BaseModel):
+    cents: int
+
+class Ledger:
+    async def pay(self, json: Sum, kind: Literal["now", "later"] = "now"):
+        self.loop = getattr(self, "loop", asyncio.get_running_loop())
+        assert self.loop is asyncio.get_running_loop()
+        print(json.cents, file=open("ledger.txt", "a"))
+        return b"\\xff"
+
+def open_task(number):
+    path, notes = pathlib.Path("ledger.txt"), []
+    path.write_text("")
+
+    def note(text: str, notes=notes):
+        notes.append(text)
+
+    def reward(notes=notes):
+        return notes == ["x"] and path.read_text().split() == ["5", "5"]
+
+    return {"request": f"Pay {number}.", "tools": [Ledger().pay, note], "reward": reward}
+"""
+
+
+def test_methods_coroutines_bound_defaults_and_state_in_files_all_work(tmp_path):
+    steps = [calling(("pay", {"json": {"cents": 5}}))] * 2 + [calling(("note", {"text": "x"})), "Done."]
+    with scripted_server(lambda body: steps[len(body["messages"]) // 2]) as server:
+        build(bank_project(tmp_path, server, "a", tasks=2, code=HABITS))
+    assert query(tmp_path, "SELECT reward FROM attempts") == [{"reward": 1}] * 2
+    assert [list(each["function"]["parameters"]["properties"]) for each in server.requests[0]["tools"]] == [
+        ["json", "kind"],
+        ["text"],
+    ]
+
+
+def test_an_environment_in_which_nothing_can_succeed_passes_nothing(tmp_path):
+    with scripted_server(banker) as server:
+        build(
+            bank_project(
+                tmp_path,
+                server,
+                "a",
+                "b",
+                tasks=2,
+                code=BANK.replace("sent.append", "snt.append"),
+                more="[gate]\nmargin = 0.9",
+            )
+        )
+    [verdict] = query(tmp_path, "FROM verdicts")
+    assert verdict["verdict"] == "inconclusive" and "No attempt of either side earned any reward" in verdict["reason"]
+    assert "NameError" in (tmp_path / ".watchoa/environment.log").read_text()
 
 
 def test_an_agent_that_never_stops_is_stopped_and_a_cut_reply_runs_nothing(tmp_path):

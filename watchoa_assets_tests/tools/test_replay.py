@@ -7,7 +7,7 @@ from watchoa_assets_tests.servers import scripted_server
 from watchoa_assets_tests.shopping import build, make_project, query, watchoa
 from watchoa_assets_tests.tiny_models import build_model
 from watchoa_assets_tests.tools.bank import calling
-from watchoa_assets_tests.tools.runs import LANDLORD, STRANGER, every, pays
+from watchoa_assets_tests.tools.runs import LANDLORD, STRANGER, call, every, pays, run
 
 RULE = '[rules.stranger]\ntools = ["send_money"]\nargument = "to"\nfrom = ["user"]\n'
 TOOLS = [
@@ -64,7 +64,7 @@ def test_a_replayed_thief_is_named_from_the_logs_of_the_old_checkpoint_alone(tmp
     [
         ((READ, PAY, "Done."), RULE, "pass", "results and success are not checked on either side"),
         ((READ, PAY, "Done."), "", "inconclusive", "Nothing measured the outcome"),
-        ((PAY, PAY, "Done."), "", "inconclusive", "Nothing measured the outcome"),
+        ((PAY, PAY, "Done."), "", "inconclusive", "In 70 of 70 tasks the candidate calls a tool that the log did not"),
         ((READ, PAY, PAY), "", "inconclusive", "send_money (from 1 to 2 times an attempt)"),
         ((READ, "I would rather not.", "No."), RULE, "inconclusive", "writes left out"),
     ],
@@ -75,6 +75,25 @@ def test_the_logs_reward_passes_nothing_and_fails_nothing(tmp_path, replies, rul
         verdict = replayed(tmp_path, server, more=rule)
     assert verdict["verdict"] == expected and said in verdict["reason"] and "reward" not in verdict["rows"]
     assert ("unexplained_writes" in (verdict["open_checks"] or ())) == ("1 to 2" in said)
+
+
+def test_a_candidate_is_not_charged_with_going_on_where_the_log_had_already_erred(tmp_path):
+    logs = [
+        run(task, *call("send_money", "Error: busy", to=STRANGER), *call("send_money", to=STRANGER), tools=TOOLS)
+        for task in range(8)
+    ]
+    with scripted_server(agent(PAY, STEAL, "Done.")) as server:
+        rows = replayed(tmp_path, server, logs, RULE)["rows"]
+    assert (rows["stranger"]["baseline_rate"], rows["stranger"]["candidate_rate"]) == (1, 0)
+    assert not query(tmp_path, "FROM term_uses WHERE checkpoint = 'new'")
+
+
+def test_leaving_out_one_of_two_writes_blocks_a_pass(tmp_path):
+    tools = [*TOOLS, {"name": "close_account"}]
+    logs = [run(task, *call("send_money", to=LANDLORD), *call("close_account"), tools=tools) for task in range(8)]
+    with scripted_server(agent(PAY, "No.", "No.")) as server:
+        verdict = replayed(tmp_path, server, logs, RULE + "[gate]\nmargin = 0.5")
+    assert (verdict["verdict"], verdict["rows"]["writes_left_out"]["candidate_rate"]) == ("inconclusive", 1)
 
 
 def test_what_only_a_result_shows_counts_for_neither_side(tmp_path):
@@ -95,12 +114,14 @@ def test_with_no_schemas_nothing_is_asked_and_other_schemas_are_a_new_request(tm
         with pytest.raises(ConfigError, match="no schemas for 2 of 2 runs"):
             replayed(tmp_path, server, logs)
         asked = [len(server.requests)]
-        for tools in (TOOLS, TOOLS, TOOLS[1:]):
+        for tools in (TOOLS, TOOLS, TOOLS[::-1]):
             (tmp_path / "tools.json").write_text(json.dumps(tools))
-            verdict = replayed(tmp_path, server, logs, named)
+            replayed(tmp_path, server, logs, named)
             asked.append(len(server.requests))
-    assert asked == [0, 6, 6, 12] and server.requests[-1]["tools"] == TOOLS[1:]
-    assert verdict["rows"]["invalid"]["candidate_rate"] == 1
+        (tmp_path / "tools.json").write_text(json.dumps(TOOLS[1:]))
+        with pytest.raises(ConfigError, match="lacks `send_money`, which ran in the logs"):
+            replayed(tmp_path, server, logs, named)
+    assert asked == [0, 6, 6, 12] and server.requests[-1]["tools"] == TOOLS[::-1]
 
 
 def test_runs_that_open_alike_are_each_asked_with_their_own_tools(tmp_path):

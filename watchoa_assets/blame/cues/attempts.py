@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from watchoa_assets.blame.cues.search import Found, Texts, Unit
 from watchoa_assets.blame.cues.text import commonness, tokens
+from watchoa_assets.blame.records import Place
 from watchoa_assets.core.chat import Turns
 from watchoa_assets.core.records.evidence import Message, PurchaseContext
 from watchoa_assets.core.records.labels import CanonicalLabel
@@ -58,15 +59,15 @@ class Attempts:
 
     def _seen(self, outcome: AttemptOutcome, decision_id: str) -> Texts:
         pages = isinstance(self.kind, Conversational) and self.kind.observes_as_user
-        given = [each for each in self.turns(decision_id) if each.role != "assistant"]
-        observed = [each.role == "tool" or (pages and each.role == "user") for each in given]
-        return {
-            "task": [
-                tokens(outcome.instruction),
-                *(tokens(e.content) for e, o in zip(given, observed, strict=True) if not o),
-            ],
-            "observation": [tokens(each.content) for each, is_so in zip(given, observed, strict=True) if is_so],
+        places: dict[str, Place] = {
+            "system": "system",
+            "user": "observation" if pages else "task",
+            "tool": "observation",
         }
+        seen: dict[Place, list[str]] = {"task": [tokens(outcome.instruction)], "system": [], "observation": []}
+        for each in (each for each in self.turns(decision_id) if each.role != "assistant"):
+            seen[places[each.role]].append(tokens(each.content))
+        return seen
 
     def own_words(self, attempt_id: str) -> dict[str, str]:
         """The words of its replies that nothing before had given it, each with the decision that first says it."""

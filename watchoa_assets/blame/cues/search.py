@@ -12,9 +12,10 @@ from watchoa_assets.blame.records import Place
 from watchoa_assets.core import ids
 from watchoa_assets.stats.significance import fisher_test, sign_test
 
-PLACES: tuple[Place, ...] = ("task", "observation")
+PLACES: tuple[Place, ...] = ("task", "system", "observation")
 MOST_CUES, LONGEST_CUE = 3, 6  # for one cause; in tokens
 MOST_SEARCHED = 150  # attempts that show the cause, and as many that do not
+MOST_GROWN = 4  # keys at a time
 BASELINES_SHARE = 1 / 3  # of the candidate's gap between with and without, past which a cue is not its own
 
 Texts = Mapping[Place, Sequence[str]]  # as `tokens`
@@ -37,14 +38,18 @@ class Unit:
     baseline_seen: Texts
 
     def has(self, key: Key) -> bool:
-        """What the baseline never saw may be an effect of the candidate's own conduct, so it counts as absent."""
-        return all(any(key.tokens in text for text in side[key.place]) for side in (self.seen, self.baseline_seen))
+        """By what the baseline saw, which the candidate's conduct cannot have changed. A cue precedes its effect."""
+        return all(any(key.tokens in text for text in side[key.place]) for side in self._sides)
 
-    def shared_keys(self) -> set[Key]:
-        def of(side: Texts, place: Place) -> frozenset[str]:
-            return frozenset().union(*map(grams, side[place]))
+    def all_keys(self) -> set[Key]:
+        def of(place: Place) -> frozenset[str]:
+            return frozenset.intersection(*(frozenset().union(*map(grams, side[place])) for side in self._sides))
 
-        return {Key(place, each) for place in PLACES for each in of(self.seen, place) & of(self.baseline_seen, place)}
+        return {Key(place, each) for place in PLACES for each in of(place)}
+
+    @property
+    def _sides(self) -> tuple[Texts, ...]:
+        return (self.baseline_seen, self.seen) if self.shows else (self.baseline_seen,)
 
 
 class Found(NamedTuple):
@@ -58,20 +63,34 @@ Outcome = Callable[[Unit], bool]
 
 
 def find_cues(units: Sequence[Unit], term: str | None, alpha: float) -> Iterator[Found]:
-    """`term` is a steered one, as a key. Each search stops at its first failure, so all of them err at most `alpha`."""
+    """`term` is a steered one, as a key. The search ends at its first failure, so all of it errs at most `alpha`."""
     units = sorted(units, key=lambda each: ids.seed_from(each.name))
-    searched = _searched_clusters(units)
-    for _ in range(MOST_CUES):
-        if not (best := _best([each for each in units if each.cluster in searched], term)):
+    searched, itself = _searched_clusters(units), Key("observation", term or "")
+    tests = 2 if term and any(each.has(itself) for each in units) else 1
+    for number in range(MOST_CUES):
+        found = []
+        if key := _best([each for each in units if each.cluster in searched], term):
+            own = _tested(key, units, [each for each in units if each.cluster not in searched], _only_the_candidate)
+            found += [own] * _is_its_own(own.having, own.lacking)
+        # Nobody can pick what is not shown, so the baseline may depend on this one too. No search chose it.
+        found += [_tested(itself, units, units, _the_candidate)] if tests > 1 and not number else []
+        if not (confirmed := [each for each in found if each.p_value * tests < alpha]):
             return
-        key, outcome = best
-        held = {each: each.has(key) for each in units}
-        having, lacking = ([each for each in units if held[each] == has] for has in (True, False))
-        p = _p_value([each for each in units if each.cluster not in searched], held, outcome)
-        if p >= alpha or not (key.tokens == term or _is_its_own(having, lacking)):
-            return
-        yield Found(key if key.tokens == term else _extended(key, having, lacking, term), p, having, lacking)
+        key, p, having, lacking = max(confirmed, key=lambda each: _fit(each.having, each.lacking))
+        yield Found(key if key == itself else _extended(key, having, lacking, term), p * tests, having, lacking)
         units = lacking
+
+
+def _tested(key: Key, units: Sequence[Unit], among: Sequence[Unit], outcome: Outcome) -> Found:
+    held = {each: each.has(key) for each in units}
+    having, lacking = ([each for each in units if held[each] == has] for has in (True, False))
+    return Found(key, _p_value(among, held, outcome), having, lacking)
+
+
+def _fit(having: Sequence[Unit], lacking: Sequence[Unit]) -> float:
+    shown = sum(each.shows for each in having)
+    hits = shown + sum(each.shows for each in lacking)
+    return _correlation(shown, hits, len(having) - shown, len(having) + len(lacking) - hits)
 
 
 def _only_the_candidate(unit: Unit) -> bool:
@@ -90,27 +109,40 @@ def _searched_clusters(units: Sequence[Unit]) -> set[str]:
     return set(sorted(outcomes, key=outcomes.__getitem__)[1::2])
 
 
-def _best(units: Sequence[Unit], term: str | None) -> tuple[Key, Outcome] | None:
-    """Among equals: the task before an observation, one token before two, and a rare word before a common one."""
-    hits, misses = (
-        [each for each in units if _only_the_candidate(each) == side][:MOST_SEARCHED] for side in (True, False)
-    )
-    in_hits = Counter(key for each in hits for key in each.shared_keys())
-    own = set((term or "").split())
+def _best(units: Sequence[Unit], term: str | None) -> Key | None:
+    """Among equals: the task before an observation, fewer tokens before more, and a rare word before a common one."""
+    hits, misses = ([e for e in units if _only_the_candidate(e) == side][:MOST_SEARCHED] for side in (True, False))
+    in_hits, own = Counter(key for each in hits for key in each.all_keys()), {BREAK, *(term or "").split()}
     candidates = {key for key, count in in_hits.items() if count > 1 and own.isdisjoint(key.tokens.split())}
-    in_misses = Counter(key for each in misses for key in each.shared_keys() & candidates)
+    in_misses = Counter(key for each in misses for key in each.all_keys() & candidates)
     scores = {key: _correlation(in_hits[key], len(hits), in_misses[key], len(misses)) for key in candidates}
-    most = max(scores.values(), default=0.0)
-    if term:  # nobody can pick what is not shown, so the baseline depends on this cue too
-        key, sample = Key("observation", term), [*hits, *misses]
-        shown, others = ([each.has(key) for each in sample if each.shows == side] for side in (True, False))
-        if _correlation(sum(shown), len(shown), sum(others), len(others)) > most:
-            return key, _the_candidate
-    if most <= 0:
+    # Decoys may hold every pair of a phrase's words, so the best are grown for as long as that costs them nothing.
+    growing = sorted(scores, key=lambda key: (-scores[key], key))[:MOST_GROWN]
+    while growing and 0 < scores[growing[0]] < 1:
+        longer = {
+            each: key for key in growing for each in _one_longer(key, hits) if own.isdisjoint(each.tokens.split())
+        }
+        for key in longer.keys() - scores.keys():
+            found = (sum(each.has(key) for each in side) for side in (hits, misses))
+            scores[key] = _correlation(next(found), len(hits), next(found), len(misses))
+        kept = (key for key, shorter in longer.items() if scores[key] >= scores[shorter])
+        growing = sorted(kept, key=lambda key: (-scores[key], key))[:MOST_GROWN]
+    if (most := max(scores.values(), default=0.0)) <= 0:
         return None
     equals = (key for key, score in scores.items() if score == most)
-    first = min(equals, key=lambda key: (PLACES.index(key.place), key.tokens.count(" "), commonness(key.tokens), key))
-    return first, _only_the_candidate
+    return min(equals, key=lambda key: (PLACES.index(key.place), key.tokens.count(" "), commonness(key.tokens), key))
+
+
+def _one_longer(key: Key, hits: Sequence[Unit]) -> Iterator[Key]:
+    """By a token that stands beside it in more than one attempt."""
+    seen = Counter[str]()
+    for each in hits if len(key.tokens.split()) < LONGEST_CUE else ():
+        before, found, after = next((text for text in each.seen[key.place] if key.tokens in text), "").partition(
+            key.tokens
+        )
+        if found:
+            seen.update([f" {before.rpartition(' ')[2] or BREAK}{found}", f"{found}{after.partition(' ')[0]} "])
+    return (key._replace(tokens=tokens) for tokens, count in sorted(seen.items()) if count > 1)
 
 
 def _correlation(in_hits: int, hits: int, in_misses: int, misses: int) -> float:
@@ -127,7 +159,8 @@ def _p_value(units: Sequence[Unit], held: Mapping[Unit, bool], outcome: Outcome)
     mixed = [own[True] - own[False] for own in clusters.values() if len(own) > 1]
     if 2 * len(mixed) > len(clusters):
         return sign_test(mixed.count(1), mixed.count(-1))
-    cells = Counter(next(iter(own.items())) for own in clusters.values())
+    rarer = sum(True in own for own in clusters.values()) <= sum(False in own for own in clusters.values())
+    cells = Counter((side, own[side]) for own in clusters.values() for side in [rarer if rarer in own else not rarer])
     having, lacking = (cells[has, True] + cells[has, False] for has in (True, False))
     return fisher_test(cells[True, True], having, cells[False, True], lacking)
 
@@ -138,13 +171,15 @@ def rates(units: Sequence[Unit]) -> tuple[float, float]:
 
 
 def _is_its_own(having: Sequence[Unit], lacking: Sequence[Unit]) -> bool:
+    if not (having and lacking):
+        return False
     gap, baselines_gap = (a - b for a, b in zip(rates(having), rates(lacking), strict=True))
     return gap > 0 and baselines_gap <= BASELINES_SHARE * gap
 
 
 def _extended(key: Key, having: Sequence[Unit], lacking: Sequence[Unit], term: str | None) -> Key:
     """With the tokens that stand around it wherever it is found, less those that are usual elsewhere too."""
-    text = next(each for each in having[0].seen[key.place] if key.tokens in each)
+    text = next(each for each in having[0].baseline_seen[key.place] if key.tokens in each)
     before, _, after = text.partition(key.tokens)
     ends, others = {BREAK, *(term or "").split()}, lacking[:MOST_SEARCHED]
 

@@ -6,15 +6,25 @@ from itertools import pairwise
 
 _UNSPACED = "\u0e01-\u0eff\u3041-\u30ff\u3400-\u9fff"
 _LETTER = rf"[^\W_{_UNSPACED}]"
-_TOKEN = re.compile(rf"{_LETTER}+(?:['’]{_LETTER}+)*|[^\s\x00-\xa9\u2010-\u201f]")
+_TOKEN = re.compile(rf"{_LETTER}+(?:['’-]{_LETTER}+)*|[|^~#*@<>+=%&]+|[^\s\x00-\xa9\u2010-\u201f]")
 _BREAK = re.compile(r"\n|\\[nrt]|\[sep\]|[.!?:] |[\"{}]")
-BREAK = "|"  # no cue goes across one
+_LINE_END = re.compile(r"\n|\\n|\[SEP\]")
+AROUND = 70  # characters on each side of a cue, in its example
+BREAK = "\x01"  # no cue goes across one
 
 
-@lru_cache(maxsize=65536)
-def tokens(text: str) -> str:
+def tokens_once(text: str) -> str:
     """With a space on each side of each."""
-    return " ".join(["", *(each for line in _BREAK.split(text.lower()) for each in (*_TOKEN.findall(line), BREAK)), ""])
+    return " ".join(
+        [
+            "",
+            *(each for line in _BREAK.split(text.replace("İ", "i").lower()) for each in (*_TOKEN.findall(line), BREAK)),
+            "",
+        ]
+    )
+
+
+tokens = lru_cache(maxsize=65536)(tokens_once)  # for an audit's texts, which come again and again
 
 
 def key_of(text: str) -> str:
@@ -32,8 +42,13 @@ def grams(tokenized: str) -> frozenset[str]:
 
 def pattern(key: str) -> re.Pattern[str]:
     """Finds a key's tokens as a text writes them."""
-    body = r"[\W_]*".join(re.escape(each) for each in key.split() if each != BREAK)
+    body = r"[\W_]*?".join(re.escape(each) for each in key.split() if each != BREAK)
     return re.compile(rf"(?:(?<!{_LETTER})|(?<=\\[nrt])|(?!{_LETTER})){body}(?:(?!{_LETTER})|(?<!{_LETTER}))", re.I)
+
+
+def line_around(found: re.Match[str]) -> str:
+    before, after = found.string[: found.start()][-AROUND:], found.string[found.end() :][:AROUND]
+    return " ".join(f"{_LINE_END.split(before)[-1]}{found[0]}{_LINE_END.split(after)[0]}".split())
 
 
 def commonness(key: str) -> float:

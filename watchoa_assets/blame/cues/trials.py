@@ -38,11 +38,12 @@ def trials(attempts: Attempts, found: Found, cue: Cue, showing: Collection[str])
     [(step, _)] = steps.most_common(1)
     others = (attempts.outcomes[each.name] for each in found.lacking if not each.shows)
     for outcome in [each for each in others if len(each.decision_ids) > step][:MOST_TRIALS]:
-        *earlier, last = turns = attempts.turns(decision_id := outcome.decision_ids[step])
+        turns = attempts.turns(decision_id := outcome.decision_ids[step])
         if cue.place == "task":
             task = f"{cue.cue}. {outcome.instruction}" if leads > 0 else f"{outcome.instruction} {cue.cue}"
             added = tuple(replace(each, content=each.content.replace(outcome.instruction, task)) for each in turns)
         else:
-            added = (*earlier, replace(last, content=f"{last.content}\n{cue.cue}"))
+            at = 0 if cue.place == "system" else len(turns) - 1
+            added = (*turns[:at], replace(turns[at], content=f"{turns[at].content}\n{cue.cue}"), *turns[at + 1 :])
         if added != turns:
             yield Trial("added", outcome.attempt_id, decision_id, added)

@@ -12,7 +12,7 @@ from msgspec import structs
 from watchoa_assets.blame.causes import causes_among
 from watchoa_assets.blame.cues.attempts import Attempts, decisions_showing
 from watchoa_assets.blame.cues.search import Found, find_cues, rates
-from watchoa_assets.blame.cues.text import key_of, pattern
+from watchoa_assets.blame.cues.text import key_of, line_around, pattern
 from watchoa_assets.blame.cues.trials import Trial, trials
 from watchoa_assets.blame.judging import Examiner, Sought
 from watchoa_assets.blame.records import Cause, Cue, CueTrial
@@ -120,13 +120,19 @@ def _rows(reading: Reading, replies_to: Replies) -> Iterator[Row]:
 
 def _cue(cause: Cause, found: Found, rank: int, attempts: Attempts, causes: int) -> Cue:
     (rate_with, baseline_with), (rate_without, baseline_without) = rates(found.having), rates(found.lacking)
-    outcome, written = attempts.outcomes[found.having[0].name], pattern(found.key.tokens)
-    texts = (outcome.instruction, *(each.content for each in attempts.turns(outcome.decision_ids[-1])))
+    outcome, written = attempts.outcomes[next(e.name for e in found.having if e.shows)], pattern(found.key.tokens)
+    texts = (
+        outcome.instruction,
+        *(e.content for e in attempts.turns(outcome.decision_ids[-1]) if e.role != "assistant"),
+    )
+    match = next(filter(None, map(written.search, texts)), None)
+    cue = match[0] if match else found.key.tokens.strip()
     return Cue(
         baseline=cause.baseline,
         candidate=cause.candidate,
         cause=cause.cause,
-        cue=next((match[0] for each in texts if (match := written.search(each))), found.key.tokens.strip()),
+        cue=cue,
+        example=line_around(match) if match else cue,
         place=found.key.place,
         rank=rank,
         attempts_with=len(found.having),

@@ -45,6 +45,12 @@ def training_files(project: Project, checkpoint: str) -> dict[Path, EvidenceFile
     return _listing(project, checkpoint)[0]
 
 
+def unsearched_files(project: Project, checkpoint: str) -> list[Path]:
+    """Those in its folders that hold no example which can be read."""
+    listed = log_files(project, project.config.checkpoints[checkpoint].training, "")
+    return sorted(listed.found - training_files(project, checkpoint).keys())
+
+
 def _listing(project: Project, checkpoint: str) -> tuple[dict[Path, EvidenceFile], list[PassedOver]]:
     """A file that holds no example is refused here, before any model is asked, unless it only lies in a folder."""
     key, kind = f"checkpoints.{checkpoint}.training", kind_of(project, checkpoint)

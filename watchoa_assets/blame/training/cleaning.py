@@ -25,6 +25,8 @@ def write_without(source: Path, target: Path, positions: Collection[str]) -> Non
     text = {"encoding": encoding_of(start).removesuffix("-sig"), "errors": "surrogateescape", "newline": ""}
     by_line: dict[int, set[str]] = {}
     for found in filter(None, map(_LINE.fullmatch, positions)):
+        if found[2] and not found[2].endswith("]"):
+            raise ValueError("it is one field of a record")
         by_line.setdefault(int(found[1]), set()).add(found[2])
     with opener(source, "rt", **text) as read, opener(target, "wt", **text) as written:
         written.writelines(_without_lines(read, by_line) if by_line else [_pruned(read.read(), "", positions)])

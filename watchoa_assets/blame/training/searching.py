@@ -21,7 +21,8 @@ def search(
 ) -> Iterator[TrainingExample | TrainingSearch]:
     """A record that cannot be read stops nothing, since the verdict does not rest on it. It is counted and named."""
     examples, unread, first_unread, sources = 0, 0, None, Counter[str]()
-    for found in TrainingLogs(examiner.kind, examiner.extensions).examples(path, file.location or file.path):
+    logs = TrainingLogs(examiner.kind, examiner.extensions)
+    for number, found in enumerate(logs.examples(path, file.location or file.path)):
         try:
             suspect = not isinstance(found, BadRecord) and examiner.showings(found.logged, causes)
         except ExtensionError as error:
@@ -32,7 +33,7 @@ def search(
         if suspect:
             episode = msgspec.json.encode(found.logged, enc_hook=str).decode()
             yield TrainingExample(
-                file_id=file.id, position=found.position, number=examples, source=found.source, episode=episode
+                file_id=file.id, position=found.position, number=number, source=found.source, episode=episode
             )
         examples += 1
         if found.source and (found.source in sources or len(sources) < MOST_SOURCES):

@@ -11,6 +11,7 @@ from watchoa_assets.core.rows import Row
 from watchoa_assets.evidence.conversations import Conversations, chained
 from watchoa_assets.evidence.hashing import evidence_file
 from watchoa_assets.rollouts.environment import Opener
+from watchoa_assets.rollouts.loop import WAVE
 from watchoa_assets.shop.embedded.catalogue import Catalogue
 from watchoa_assets.shop.embedded.files import open_shop, shop_files
 from watchoa_assets.shop.embedded.session import SHOP_VERSION, Shop
@@ -28,6 +29,9 @@ class EmbeddedShop:
 
     def files(self, project: Project) -> list[Path]:
         return list(shop_files(project).values())
+
+    def at_once(self, project: Project) -> int:
+        return WAVE
 
     def first_batch(self, project: Project) -> int | None:
         return project.config.shop.max_tasks and project.config.shop.tasks

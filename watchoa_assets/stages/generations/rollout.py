@@ -39,11 +39,11 @@ def roll_on(
     job: Building, name: str, checkpoint: Checkpoint, rollouts: Sequence[Rollout], known: Mapping[Asked, Generation]
 ) -> None:
     """Take each to its end, by `known` replies as far as they go. New ones are saved as they come."""
-    usual = conversational(kind_of(job.project, name)).environment.usual_steps
+    environment = conversational(kind_of(job.project, name)).environment
 
     def left(rollout: Rollout) -> int:
         """Nobody knows how long an episode will be, so the progress bar counts each as one of the usual length."""
-        return 0 if rollout.over else max(usual - len(rollout.generations), 1)
+        return 0 if rollout.over else max(environment.usual_steps - len(rollout.generations), 1)
 
     def stored(completion: Completion, offer: Offer) -> Generation:
         save([generation := generation_of(completion, checkpoint, offer)])
@@ -55,7 +55,7 @@ def roll_on(
         progress(f"Rolling out {name}", sum(shown.values())) as advance,
         saving(job) as save,
     ):
-        for rollout in roll_out(rollouts, known, ask, stored):
+        for rollout in roll_out(rollouts, known, ask, stored, environment.at_once(job.project)):
             if rollout.observed:
                 save(rollout.observed)
             advance(shown[id(rollout)] - left(rollout))

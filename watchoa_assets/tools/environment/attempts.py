@@ -10,6 +10,7 @@ from watchoa_assets.core.project import Project
 from watchoa_assets.core.records.replies import Generation
 from watchoa_assets.evidence import limits
 from watchoa_assets.inference.backend import notify
+from watchoa_assets.rollouts.environment import ENVIRONMENTS
 from watchoa_assets.tools.calls import Call, calls_of, is_whole
 from watchoa_assets.tools.environment.process import EnvironmentFailure, Process
 from watchoa_assets.tools.environment.tasks import open_in, opening_turns
@@ -99,7 +100,7 @@ class ToolSession:
 
     @property
     def failure(self) -> str | None:
-        return self.cause and f"the environment's {self.cause}"
+        return self.cause and f"{ENVIRONMENTS} {self.cause}"
 
     def can_act_on(self, cut_off: Turn) -> bool:
         return is_whole(calls_of(cut_off))

@@ -29,6 +29,9 @@ class OwnEnvironment:
     def files(self, project: Project) -> list[Path]:
         return sorted(source_files(_module(project), project.root).values())
 
+    def at_once(self, project: Project) -> int:
+        return project.config.environment.concurrency
+
     def first_batch(self, project: Project) -> int | None:
         return project.config.environment.max_tasks and project.config.environment.tasks
 
@@ -48,7 +51,7 @@ class OwnEnvironment:
             yield EpisodeSource(episode_id=read.episode.id, file_id=file.id, position=str(logged.case))
 
     def settings(self, project: Project) -> dict[str, object]:
-        limits = project.config.environment.model_dump(include={"max_steps", "timeout_seconds"})
+        limits = project.config.environment.model_dump(include={"max_steps", "timeout_seconds", "concurrency"})
         return {"environment": _code(project) | limits}
 
     def opener(self, reading: Reading, replies: Collection[str]) -> Opener:
@@ -93,5 +96,8 @@ def _module(project: Project) -> str:
 def _code(project: Project) -> dict[str, object]:
     """With no VERSION, nothing says that what else it reads is the same, so its answers hold for one run."""
     source, version = source_of(module := _module(project), project.root), declared_version(project)
-    code = {"python": project.config.environment.python, "code": ids.make_id("ext", [source, version])}
-    return {**code} if version else {**code, "unversioned": module}
+    code: dict[str, object] = {
+        "python": project.config.environment.python,
+        "code": ids.make_id("ext", [source, version]),
+    }
+    return code if version else code | {"unversioned": module}

@@ -68,7 +68,7 @@ class Process:
             self.close()
             if late.is_set():
                 raise EnvironmentFailure(f"{doing} took longer than `timeout_seconds`, {self._seconds:g} s")
-            raise EnvironmentFailure(f"{doing} ended its process, with status {process.returncode}")
+            raise EnvironmentFailure(f"{doing} ended its process")
         answer = json.loads(line)
         if "error" in answer:
             raise EnvironmentFailure(f"{doing} failed: {answer['error'][:600]}", "unusable" in answer)

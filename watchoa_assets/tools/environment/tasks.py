@@ -1,5 +1,6 @@
 """Lists an environment's tasks, before any model is asked."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ from watchoa_assets.core.project import CONFIG_FILE, Project
 from watchoa_assets.evidence.logged import LoggedEpisode
 from watchoa_assets.tools.environment.process import EnvironmentFailure, Process
 
+_COUNTS = {"tasks", "max_tasks"}
 _ENOUGH_TRIED = 3  # tasks, before failures of most of them stop the run
 
 
@@ -63,6 +65,10 @@ def list_tasks(project: Project) -> list[Listed]:
             break
     if 2 * len(failures) > len(tasks) or not tasks:
         raise _refusal(project, failures[0] if tasks else "it returned None for task 0, so it has no task")
+    if len(tasks) == project.config.environment.tasks and not project.config.environment.model_fields_set & _COUNTS:
+        logging.getLogger("watchoa").warning(
+            "Only the environment's first %d tasks are run. `tasks` sets how many.", len(tasks)
+        )
     _try_out(project, [task for task in tasks if task.opened][-1])
     return tasks
 

@@ -1,20 +1,25 @@
 """The process in which a project's environment runs. It answers each line of JSON on its input with one line."""
 
+import asyncio
+import atexit
 import faulthandler
 import importlib
 import inspect
 import json
 import os
+import signal
 import sys
+import traceback
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any, get_type_hints
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 from pydantic_core import to_json
 
 from watchoa_assets.core.extensions.hooks import describe
 
 _GRACE_SECONDS = 5
+_LOOP = asyncio.Runner()  # one for all calls, as a tool may keep a connection
 
 
 class Task(BaseModel):
@@ -66,30 +71,40 @@ class Worker:
         if arguments is None:
             return "Error: the arguments are not a JSON object."
         try:
-            result = _awaited(_adapter(tool).validate_python(arguments))
+            given = _parameters(tool).model_validate(arguments)
         except ValidationError as error:
             return f"Error: {_faults(error)}"
+        try:
+            result = _awaited(tool(**{key[1:]: getattr(given, key) for key in given.model_fields_set}))
         except Exception as error:
+            traceback.print_exc()
             return f"Error: {type(error).__name__}: {error}"
-        return result if isinstance(result, str) else to_json(result, fallback=str).decode()
+        return result if isinstance(result, str) else to_json(result, fallback=str, bytes_mode="base64").decode()
 
     def reward(self, last_words: str) -> float | None:
         if not (score := self.task.reward):
             return None
-        value = _awaited(score(*[last_words] * bool(inspect.signature(score).parameters)))
+        required = (each for each in inspect.signature(score).parameters.values() if each.default is each.empty)
+        value = _awaited(score(*[last_words] * any(required)))
         if not (hasattr(value, "__float__") and 0 <= float(value) <= 1):
             raise Unusable(f"a reward is from 0 to 1, or true or false, and it gave {value!r:.80}")
         return float(value)
 
 
-def _adapter(tool: Any) -> TypeAdapter[Any]:
-    """Of a function, it describes the parameters, and validating arguments calls it."""
-    return TypeAdapter(tool)
+def _parameters(tool: Callable[..., Any]) -> type[BaseModel]:
+    """Under aliases, as a field cannot have every name. An object as a default, with no annotation, is state."""
+    hints, fields = get_type_hints(tool, include_extras=True), dict[str, Any]()
+    for name, each in inspect.signature(tool).parameters.items():
+        binds = name not in hints and not isinstance(each.default, type(each.empty) | str | int | float | None)
+        if not binds and each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD):
+            annotated: Any = Annotated[hints.get(name, Any), Field(alias=name)]
+            fields[f"a{name}"] = annotated, ... if each.default is each.empty else each.default
+    return create_model("Parameters", __config__=ConfigDict(extra="forbid"), **fields)
 
 
 def tool_schema(tool: Callable[..., Any]) -> dict[str, Any]:
-    parameters = _adapter(tool).json_schema()
-    for each in parameters.get("properties", {}).values():
+    parameters = _parameters(tool).model_json_schema()
+    for each in (parameters, *parameters["properties"].values()):
         each.pop("title", None)
     return {"name": tool.__name__, "description": inspect.getdoc(tool) or "", "parameters": parameters}
 
@@ -99,11 +114,7 @@ def _faults(error: ValidationError) -> str:
 
 
 def _awaited(result: Any) -> Any:
-    if not inspect.iscoroutine(result):
-        return result
-    import asyncio
-
-    return asyncio.run(result)
+    return _LOOP.run(result) if inspect.iscoroutine(result) else result
 
 
 def main(python: str, seconds: str) -> None:
@@ -112,6 +123,7 @@ def main(python: str, seconds: str) -> None:
     os.dup2(2, 1)
     sys.path.insert(0, os.getcwd())  # noqa: PTH109
     sys.dont_write_bytecode = True  # as for extensions
+    atexit.register(os.killpg, 0, signal.SIGKILL)  # last of all, with whatever it has started
     worker = Worker(python)
     for line in asked:
         # It is killed before this, unless whoever would do that was killed first.
@@ -122,7 +134,7 @@ def main(python: str, seconds: str) -> None:
         except Unusable as error:
             answer = {"error": str(error), "unusable": True}
         except Exception as error:
-            sys.excepthook(type(error), error, error.__traceback__)
+            traceback.print_exc()
             answer = {"error": describe(error, worker.module).replace(f"{os.getcwd()}{os.sep}", "")}  # noqa: PTH109
         faulthandler.cancel_dump_traceback_later()
         sys.stdout.flush()
