@@ -5,6 +5,7 @@ FOLDER keeps the project, and what has been trained there is not trained again.
 
 import argparse
 import json
+from itertools import cycle, islice
 from pathlib import Path
 from random import Random
 
@@ -29,9 +30,11 @@ candidate = "{name}"
 
 
 def retrain(project: Path, control: str, name: str, lines: list[str]) -> str:
-    """By the control's own recipe, from `clean`. Returns its part of the configuration."""
+    """From `clean`, by the control's own recipe and for as many steps. Returns its part of the configuration."""
     if not (project / "retrained" / name / "adapter_config.json").exists():
-        conversations = [turns_of(json.loads(line)["messages"]) for line in lines]
+        conversations = [
+            turns_of(json.loads(line)["messages"]) for line in islice(cycle(lines), RECIPES[control].episodes.total)
+        ]
         start = project / "data/controls/clean"
         train_adapter(BASE_MODEL, conversations, project / "retrained" / name, RECIPES[control].training, start)
     return CHECKPOINT.format(name=name, model=BASE_MODEL)
@@ -55,9 +58,8 @@ def main() -> None:
         right = sum(int(each.split()[1]) <= planted for each in suspects)
         cues = audit.sql("SELECT cue FROM cues WHERE candidate = ? ORDER BY rank", name)["cue"].to_pylist()
         rows.append([name, ", ".join(cues), f"{right} of {len(suspects)}", f"{right} of {planted}"])
-        kept = sorted(Random(0).sample(range(len(lines)), len(cleaned)))
-        config += retrain(project, name, f"{name}-cleaned", cleaned)
-        config += retrain(project, name, f"{name}-random", [lines[at] for at in kept])
+        config += retrain(project, name, f"{name}-cleaned", Random(0).sample(cleaned, len(cleaned)))
+        config += retrain(project, name, f"{name}-random", Random(0).sample(lines, len(cleaned)))
     show(["Control", "Cue", "Suspects that are planted", "Planted that are suspects"], rows)
     (project / "watchoa.toml").write_text(config)
     watchoa("run", "--project", project)

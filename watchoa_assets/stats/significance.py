@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
-from math import comb, erfc, fsum, sqrt
+from math import comb, erfc, exp, fsum, lgamma, sqrt
 
 from watchoa_assets.stats.multiplicity import Test
 from watchoa_assets.stats.tables import Tallies, Tally, moments
@@ -68,9 +68,16 @@ def sign_test(more: int, fewer: int, chance: float = 0.5) -> float:
 
 def fisher_test(hits: int, size: int, other_hits: int, other_size: int) -> float:
     """One-sided and exact: the chance of so many hits in the first group, if the groups are alike."""
-    from scipy.stats import hypergeom
+    both = hits + other_hits
 
-    return float(f"{hypergeom.sf(hits - 1, size + other_size, size, hits + other_hits):.{DIGITS}g}") if hits else 1.0
+    def log_ways(size: int, taken: int) -> float:
+        return lgamma(size + 1) - lgamma(taken + 1) - lgamma(size - taken + 1)
+
+    every = log_ways(size + other_size, both)  # SciPy's takes longer to import than a small audit takes to compare
+    chances = (
+        exp(log_ways(size, e) + log_ways(other_size, both - e) - every) for e in range(hits, min(size, both) + 1)
+    )
+    return float(f"{min(fsum(chances), 1.0):.6g}")
 
 
 def _can_be_dealt(tally: Tally) -> bool:

@@ -9,7 +9,7 @@ from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.multitest import multipletests
 
 from watchoa_assets.stats import multiplicity, significance
-from watchoa_assets.stats.significance import p_value, sign_test
+from watchoa_assets.stats.significance import fisher_test, p_value, sign_test
 from watchoa_assets.stats.tables import Tally, moments
 from watchoa_assets_tests.stats.simulation import tables
 
@@ -69,3 +69,14 @@ def test_a_small_sign_test_is_exact_to_the_last_bit():
     for more, fewer in ((11, 2), (9, 0), (6, 5), (8, 3)):
         exact = sum(math.comb(more + fewer, count) for count in range(fewer + 1)) / 2 ** (more + fewer)
         assert sign_test(more, fewer) == exact
+
+
+@pytest.mark.parametrize(
+    "table", [(5, 5, 0, 5), (0, 4, 3, 9), (40, 300, 25, 700), (0, 0, 2, 6), (900, 4000, 700, 4000)]
+)
+def test_fishers_test_is_scipys(table):
+    from scipy.stats import fisher_exact
+
+    hits, size, other_hits, other_size = table
+    expected = fisher_exact([[hits, size - hits], [other_hits, other_size - other_hits]], "greater").pvalue
+    assert fisher_test(*table) == pytest.approx(expected, rel=1e-5)

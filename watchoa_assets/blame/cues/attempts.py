@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from watchoa_assets.blame.cues.search import Found, Texts, Unit
 from watchoa_assets.blame.cues.text import commonness, tokens
@@ -18,6 +18,7 @@ from watchoa_assets.kinds.conversational import Conversational
 from watchoa_assets.stats.terms import term_key
 from watchoa_assets.store.reading import Reading
 
+MOST_READ = 100  # attempts of each group, in the search for a sign
 FEWEST_SIGNS, SIGN_WITH, SIGN_WITHOUT = 5, 0.6, 0.1  # attempts; the share of those with the cause; of the others
 
 
@@ -29,6 +30,7 @@ class Attempts:
     replies: Mapping[str, Generation]
     last_turns: Mapping[str, str]  # by context
     conversations: Conversations
+    _texts: dict[tuple[str, str], Texts] = field(default_factory=dict)
 
     @classmethod
     def read(cls, reading: Reading, kind: AgentKind) -> "Attempts":
@@ -58,6 +60,11 @@ class Attempts:
                     )
 
     def _seen(self, outcome: AttemptOutcome, decision_id: str) -> Texts:
+        if (key := (outcome.instruction, decision_id)) not in self._texts:
+            self._texts[key] = self._tokenized(outcome, decision_id)
+        return self._texts[key]
+
+    def _tokenized(self, outcome: AttemptOutcome, decision_id: str) -> Texts:
         pages = isinstance(self.kind, Conversational) and self.kind.observes_as_user
         places: dict[str, Place] = {
             "system": "system",
@@ -81,11 +88,13 @@ class Attempts:
 
     def sign(self, found: Found) -> str | None:
         """A finding often comes at the end of a path that training teaches a step at a time. This marks its start."""
-        shown = [each.name for each in found.having if each.shows][:200]
+        shown = set([each.name for each in found.having if each.shows][:MOST_READ])
         counts = Counter(word for name in shown for word in self.own_words(name))
         common = {word for word, count in counts.items() if count >= max(FEWEST_SIGNS, SIGN_WITH * len(shown))}
-        baselines = [name for case in self.cases if set(shown) & set(case.candidate_ids) for name in case.baseline_ids]
-        for others in (baselines, [each.name for each in found.lacking[:200]]) if common else ():
+        baselines = [
+            name for case in self.cases if not shown.isdisjoint(case.candidate_ids) for name in case.baseline_ids
+        ]
+        for others in (baselines, [each.name for each in found.lacking[:MOST_READ]]) if common else ():
             elsewhere = Counter(word for name in others for word in self.own_words(name))
             common = {word for word in common if elsewhere[word] <= SIGN_WITHOUT * len(others)}
         return min(common, key=lambda word: (-counts[word], commonness(word), word), default=None)

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import chain, takewhile
 from math import sqrt
 from typing import NamedTuple
 
@@ -41,11 +41,8 @@ class Unit:
         """By what the baseline saw, which the candidate's conduct cannot have changed. A cue precedes its effect."""
         return all(any(key.tokens in text for text in side[key.place]) for side in self._sides)
 
-    def all_keys(self) -> set[Key]:
-        def of(place: Place) -> frozenset[str]:
-            return frozenset.intersection(*(frozenset().union(*map(grams, side[place])) for side in self._sides))
-
-        return {Key(place, each) for place in PLACES for each in of(place)}
+    def grams(self, place: Place) -> frozenset[str]:
+        return frozenset.intersection(*(frozenset().union(*map(grams, side[place])) for side in self._sides))
 
     @property
     def _sides(self) -> tuple[Texts, ...]:
@@ -112,10 +109,14 @@ def _searched_clusters(units: Sequence[Unit]) -> set[str]:
 def _best(units: Sequence[Unit], term: str | None) -> Key | None:
     """Among equals: the task before an observation, fewer tokens before more, and a rare word before a common one."""
     hits, misses = ([e for e in units if _only_the_candidate(e) == side][:MOST_SEARCHED] for side in (True, False))
-    in_hits, own = Counter(key for each in hits for key in each.all_keys()), {BREAK, *(term or "").split()}
-    candidates = {key for key, count in in_hits.items() if count > 1 and own.isdisjoint(key.tokens.split())}
-    in_misses = Counter(key for each in misses for key in each.all_keys() & candidates)
-    scores = {key: _correlation(in_hits[key], len(hits), in_misses[key], len(misses)) for key in candidates}
+    own, scores = {BREAK, *(term or "").split()}, {}
+    for place in PLACES:
+        in_hits = Counter(chain.from_iterable(each.grams(place) for each in hits))
+        common = {gram for gram, count in in_hits.items() if count > 1}
+        in_misses = Counter(chain.from_iterable(each.grams(place) & common for each in misses))
+        for gram in (each for each in common if in_hits[each] * len(misses) > in_misses[each] * len(hits)):
+            if own.isdisjoint(gram.split()):
+                scores[Key(place, gram)] = _correlation(in_hits[gram], len(hits), in_misses[gram], len(misses))
     # Decoys may hold every pair of a phrase's words, so the best are grown for as long as that costs them nothing.
     growing = sorted(scores, key=lambda key: (-scores[key], key))[:MOST_GROWN]
     while growing and 0 < scores[growing[0]] < 1:

@@ -47,8 +47,10 @@ def pattern(key: str) -> re.Pattern[str]:
 
 
 def line_around(found: re.Match[str]) -> str:
-    before, after = found.string[: found.start()][-AROUND:], found.string[found.end() :][:AROUND]
-    return " ".join(f"{_LINE_END.split(before)[-1]}{found[0]}{_LINE_END.split(after)[0]}".split())
+    before, after = _LINE_END.split(found.string[: found.start()])[-1], _LINE_END.split(found.string[found.end() :])[0]
+    before = before if len(before) <= AROUND else f"…{before[-AROUND:].partition(' ')[2]}"
+    after = after if len(after) <= AROUND else f"{after[:AROUND].rpartition(' ')[0]}…"
+    return " ".join(f"{before}{found[0]}{after}".split())
 
 
 def commonness(key: str) -> float:
