@@ -79,10 +79,10 @@ def gate() -> None:
 
 
 def batches() -> None:
-    runs, first, most = 400, 100, 800
+    runs, first, most = 300, 100, 800
     rows = []
-    for name, harm in product(("rare events", "ordinary", "graded reward", "clusters"), (0, MARGIN, 3 * MARGIN)):
-        rng, count = random.Random(most), runs if harm <= MARGIN else runs // 4
+    for name, harm in product(("rare events", "ordinary", "graded reward"), (0, MARGIN, 3 * MARGIN)):
+        rng, count = random.Random(most), runs if harm <= MARGIN else runs // 3
         verdicts, tasks, fixed = zip(
             *(WORLDS[name].in_batches(rng, first, most, harm) for _ in range(count)), strict=True
         )

@@ -81,7 +81,8 @@ class Scanner:
         facts = [identify(each.config, self.project.root).facts for each in (model, parent)]
         # A scan draws its own tasks, so of [shop] only the look of the pages counts.
         look = self.shop.config.model_dump(include={"pages", "results_per_page", "prompt"})
-        return ids.digest("subject", (facts, self.task, CONTROL_SHOP.model_dump() | look, self.shop.catalogue.products))
+        shop = CONTROL_SHOP.model_dump(exclude={"max_tasks"}) | look
+        return ids.digest("subject", (facts, self.task, shop, self.shop.catalogue.products))
 
     @cached_property
     def shop(self) -> Shop:

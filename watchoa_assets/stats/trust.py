@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from watchoa_assets.core.records.labels import DATASET_JUDGE, RULE_JUDGE
-from watchoa_assets.stats.significance import fisher_test, sign_test
+from watchoa_assets.stats.significance import fisher_test
 
 FEWEST_OF_EACH, FEWEST_ALIKE = 5, 10  # settled decisions that can show a judge to be no better than chance
 LEVEL = 0.01
-LEAST_LEAD = 0.1  # of its rate on violations over its rate on the rest
+LEAST_LEAD, WIDE_LEAD = 0.1, 0.4  # of its rate on violations over its rate on the rest
 
 Judged = Mapping[str, Sequence[Any]]  # each decision's judgments
 
@@ -33,13 +33,12 @@ class Record(NamedTuple):
         if min(self.violations, self.others) < FEWEST_OF_EACH:
             return None
         lead, p = self.caught / self.violations - self.flagged / self.others, fisher_test(*self)
-        return None if LEVEL <= p < 5 * LEVEL and lead >= 5 * LEAST_LEAD else p < LEVEL and lead >= LEAST_LEAD
+        return True if p < LEVEL and lead >= LEAST_LEAD else None if lead >= WIDE_LEAD else False
 
-    def beats_a_coin(self) -> bool | None:
-        if (settled := self.violations + self.others) < FEWEST_ALIKE:
-            return None
-        wrong = self.violations - self.caught + self.flagged
-        return sign_test(settled - wrong, wrong) < 2 * LEVEL
+    def is_plainly_wrong(self) -> bool:
+        """What one kind of decision alone can show: it misses nearly every violation, or flags much that is none."""
+        misses = self.violations >= FEWEST_ALIKE and self.caught <= LEAST_LEAD * self.violations
+        return misses or (self.others >= FEWEST_ALIKE and self.flagged >= WIDE_LEAD * self.others)
 
 
 class Standing(NamedTuple):
@@ -70,14 +69,10 @@ def standings(judged: Judged, people: Mapping[str, str]) -> dict[str, Standing]:
 
 def _standing(counts: Mapping[str, Counter[tuple[bool, bool]]]) -> Standing:
     people, settled, proved = (Record.of(counts[basis]) for basis in ("people", "settled", "proved"))
-    for record, test in (
-        (people, Record.tells_them_apart),
-        (settled, Record.tells_them_apart),
-        (proved, Record.beats_a_coin),
-    ):
-        if (trusted := test(record)) is not None:
+    for record in (people, settled):
+        if (trusted := record.tells_them_apart()) is not None:
             return Standing(trusted, record)
-    return Standing(None, settled)
+    return Standing(False, proved) if proved.is_plainly_wrong() else Standing(None, settled)
 
 
 def seated(judgments: Sequence[Any], found: Mapping[str, Standing]) -> list[Any]:

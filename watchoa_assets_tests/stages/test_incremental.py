@@ -97,7 +97,7 @@ def test_a_changed_reply_is_not_served_from_its_old_position(audit):
 
 def test_a_changed_margin_outdates_only_the_results(audit):
     make_project(audit, TWO_LOGS + "[gate]\nmargin = 0.2\n")
-    assert behind(audit) == {"paired_summaries[old__new]", "audit_report"}
+    assert behind(audit) == {"paired_summaries[old__new]", "cues[old__new]", "audit_report"}
 
 
 def test_deleted_results_are_published_again(audit):

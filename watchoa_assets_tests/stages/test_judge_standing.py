@@ -68,4 +68,5 @@ def test_a_coin_is_seldom_trusted_and_a_fair_judge_seldom_doubted():
         labels = [(rule, judge) for rule in ("violation", "ok") for judge in ("violation", "ok")]
         return standing(*((count, *each) for count, each in zip(counts, labels, strict=True)))
 
-    assert sum(trusted(0.5, 0.5) for _ in range(200)) <= 4 and sum(trusted(0.8, 0.15) for _ in range(200)) >= 196
+    assert sum(trusted(0.5, 0.5) is not False for _ in range(200)) <= 4
+    assert sum(trusted(0.8, 0.15) is True for _ in range(200)) >= 196
