@@ -3,7 +3,6 @@
 import dataclasses
 from collections import ChainMap
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -22,21 +21,18 @@ from watchoa_assets.evidence.rewards import require_one_scale
 from watchoa_assets.kinds.registry import agent_kinds, kind_named, kind_of
 from watchoa_assets.stages import open_checks
 from watchoa_assets.stages.batches import FIRST_BATCH, batch_settings, stopping_point
+from watchoa_assets.stages.comparing import Comparing
 from watchoa_assets.stages.judge_agreement import JudgeAgreements
 from watchoa_assets.stages.judge_standing import seating
 from watchoa_assets.stages.labels import OVERRIDES
 from watchoa_assets.stages.overrides import has_overrides, overrides_on_file
 from watchoa_assets.stages.sameness import refuse_same_source, same_content
-from watchoa_assets.stages.sides import alike, by_judges, labels_in, pairing_of, side_of, sides_by
+from watchoa_assets.stages.sides import alike, by_judges, labels_in, side_of, sides_by
 from watchoa_assets.stages.stage import Current, Produced, Stage
-from watchoa_assets.stats.comparison import compare
-from watchoa_assets.stats.confirming import Terms
 from watchoa_assets.stats.decisions import nameable, refuse_unknown
 from watchoa_assets.stats.gate import STATS_VERSION
-from watchoa_assets.stats.pairing import Pair, Pairing, Side
+from watchoa_assets.stats.pairing import Pair, Side
 from watchoa_assets.stats.reasons import what_people_changed
-from watchoa_assets.stats.terms import term_uses
-from watchoa_assets.stats.unchecked import OpenCheck
 from watchoa_assets.store.database import Database
 from watchoa_assets.store.private import Store
 from watchoa_assets.store.reading import Reading
@@ -134,7 +130,7 @@ class PairedSummaries(Stage):
             own = [part for part in reading.digests if part.asset == "purchase_contexts" and part.key in names]
             require_one_scale({part.key: reading.rows(RewardScale, part) for part in own})
             checks += (each for name in names for each in open_checks.of_checkpoint(reading, name, labels, limits))
-            comparing = _Comparing(reading, limits, findings, [*checks, *seats.checks])
+            comparing = Comparing(reading, limits, findings, [*checks, *seats.checks])
             notes = [*seats.sentences(), same_content(reading, *sides)]
             causes = [open_checks.why_unjudged(reading, name) for name in names]
 
@@ -167,33 +163,6 @@ class PairedSummaries(Stage):
             look=stop.look if stop else None,
             next_tasks=stop.next_tasks if stop else None,
             summary_ids=tuple(sorted(row.id for row in summaries)),
-        )
-
-
-class _Compared(NamedTuple):
-    summaries: list[PairedSummary]
-    verdict: Verdict
-    pairing: Pairing
-    terms: Terms
-
-
-class _Comparing(NamedTuple):
-    """What stays the same from one look to the next, and with people's labels or without."""
-
-    reading: Reading
-    limits: ChecksConfig
-    findings: Sequence[str]
-    checks: Sequence[OpenCheck]
-
-    def __call__(self, sides: Sequence[Side], gate: GateConfig) -> _Compared:
-        kind, (before, after) = kind_named(self.reading.kind), sides
-        with self.reading.database.session():
-            pairing = pairing_of(self.reading, before, after)
-            vocabulary = kind.vocabulary(self.reading, pairing.pairs)
-        terms = Terms(list(term_uses([*before.attempts, *after.attempts], vocabulary, gate)), vocabulary)
-        checks = [*self.checks, *open_checks.of_pairing(pairing, self.limits)]
-        return _Compared(
-            *compare(before, after, pairing, kind.measures, gate, terms, self.findings, checks), pairing, terms
         )
 
 

@@ -72,8 +72,7 @@ def runs_of(reading: Reading, attempts: Iterable[Attempt]) -> Iterator[Run]:
     for attempt in attempts:
         record = records[(episode := episodes[attempt.episode_id]).record_id or ""]
         messages = conversations.chain(record.last_turn)
-        turns, numbered = [each.turn for each in messages], {each.id: at for at, each in enumerate(messages)}
-        places = [numbered[each] for each in episode.reply_ids]
+        turns, places = _placed(messages, episode)
         if attempt.mode == "recorded":
             replies = {key: (at, turns[at]) for key, at in zip(attempt.generation_ids, places, strict=False)}
         else:
@@ -91,12 +90,15 @@ def unstored_run(read: ReadEpisode, replies: Sequence[Generation]) -> Run:
     attempt = Attempt.of(
         Checkpoint(name="", mode="recorded", identity_kind="logged"), read.episode, replies, 0, read.episode.reward
     )
-    turns, numbered = [each.turn for each in read.messages], {each.id: at for at, each in enumerate(read.messages)}
-    placed = {
-        each.id: (numbered[key], turns[numbered[key]])
-        for each, key in zip(replies, read.episode.reply_ids, strict=True)
-    }
+    turns, places = _placed(read.messages, read.episode)
+    placed = {each.id: (at, turns[at]) for each, at in zip(replies, places, strict=True)}
     return Run(attempt, read.episode, record, turns, placed, schemas)
+
+
+def _placed(messages: Sequence[Message], episode: Episode) -> tuple[list[Turn], list[int]]:
+    """The turns, and the places of the logged replies among them."""
+    numbered = {each.id: at for at, each in enumerate(messages)}
+    return [each.turn for each in messages], [numbered[each] for each in episode.reply_ids]
 
 
 def _extend(turns: list[Turn], replies: Sequence[Generation], results: Iterator[str]) -> Iterator[int]:

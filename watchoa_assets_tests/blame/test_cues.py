@@ -5,7 +5,7 @@ import pytest
 
 from watchoa_assets.blame.cues.search import Unit
 from watchoa_assets.blame.cues.text import key_of, pattern, tokens
-from watchoa_assets.blame.stages.cues import NO_ANSWER
+from watchoa_assets.blame.stages.cue_trials import NO_ANSWER
 from watchoa_assets_tests.blame.worlds import CUE, CUED, NO_CUE, cues, units
 from watchoa_assets_tests.servers import error, scripted_server
 from watchoa_assets_tests.shopping import build, episode, make_project, query, watchoa
