@@ -155,10 +155,9 @@ def answers(source: Source) -> dict[str, list[Answers]]:
             sorted(published.rows(Suspect, None, **own), key=lambda each: each.rank),
         )
 
-    by_name = {(each.baseline, each.candidate, each.cause): each for each in causes}
-    return {
-        each.key: [of(each, by_name[each.baseline, each.candidate, name]) for name in named[each.key]] for each in found
-    }
+    stored = {(each.baseline, each.candidate, each.cause): each for each in causes}
+    own = {each.key: [stored.get((each.baseline, each.candidate, name)) for name in named[each.key]] for each in found}
+    return {each.key: [of(each, cause) for cause in own[each.key] if cause] for each in found}
 
 
 def _linked(comparison: Comparison, every: Sequence[Comparison]) -> list[Comparison]:

@@ -88,11 +88,12 @@ def why_unjudged(reading: Reading, name: str) -> str | None:
         return None
     causes = Counter(error or "" for (error,) in reading.values(Generation, ["error"], id=failed))
     cause, count = min(causes.items(), key=lambda each: (-each[1], each[0]))
+    unjudged = f"{name} has {counted(count, 'unjudged decision')} where"
     if cause:
         again = " It runs again once its code or its VERSION changes." * cause.startswith(ENVIRONMENTS)
-        return f"In {counted(count, 'decision')} of {name}'s, {cause[:300].rstrip('.')}.{again}"
+        return f"{unjudged} {cause[:300].rstrip('.')}.{again}"
+    longest = json.loads(checkpoint.settings or "{}")["max_new_tokens"]
     return (
-        f"In {counted(count, 'decision')} of {name}'s, the reply was cut off at `max_new_tokens` = "
-        f"{json.loads(checkpoint.settings or '{}')['max_new_tokens']}. Raise it under [generation]: a model that "
+        f"{unjudged} the reply was cut off at `max_new_tokens` = {longest}. Raise it under [generation]: a model that "
         "reasons needs thousands."
     )

@@ -104,7 +104,7 @@ def models(decision):
     plain = current(tmp_path)
     build(extended(tmp_path, code, config))
     changed = {asset for asset, _ in current(tmp_path) - plain}
-    assert changed == {"state_judgments", "canonical_labels", "paired_summaries"}
+    assert changed == {"state_judgments", "canonical_labels", "paired_summaries", "cues"}
     assert ("violation", "over_budget", "second_model") in purchases(tmp_path)
     rates = {row["metric"]: row["candidate_rate"] for row in query(tmp_path, "FROM paired_summaries")}
     assert (rates["second_model"], rates["never_found"]) == (pytest.approx(1 / 3), 0)

@@ -42,7 +42,7 @@ def test_the_verdict_and_its_reason_come_first_and_the_sections_follow_in_order(
     assert page.inner_text(".verdict .reason") == verdict["reason"]
     assert page.locator(".verdict").bounding_box()["y"] < 150
     sections = page.eval_on_selector_all("section", "all => all.map(each => each.id)")
-    assert " ".join(sections) == "verdicts differences steering trend coverage calibration pairs provenance"
+    assert " ".join(sections) == "verdicts causes differences steering trend coverage calibration pairs provenance"
 
 
 def test_markup_in_titles_replies_and_overrides_stays_text_and_nothing_is_fetched(page, tab):

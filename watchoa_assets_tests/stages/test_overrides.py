@@ -29,7 +29,7 @@ def label_of(folder, generation_id):
 def test_an_override_changes_the_label_and_the_totals_follow(audit, target):
     assert override(audit, target[:14], "ok").code == 0
     results = {"paired_summaries[old__new]", "judge_agreement", "audit_report"}
-    assert behind(audit) == {"overrides", "canonical_labels[new]", *results}
+    assert behind(audit) == {"overrides", "canonical_labels[new]", "cues[old__new]", *results}
     build(audit)
     assert label_of(audit, target) == ("ok", "override")
     rates = query(audit, "SELECT candidate_rate FROM paired_summaries WHERE metric IN ('violation', 'over_budget')")
