@@ -23,7 +23,7 @@ recorded = ["log.jsonl"]
 model = {}
 max_new_tokens = 36
 [engine]
-cache_gb = 8
+cache_gb = 6
 """
 LONGEST_RUN = 2000  # characters before the judged reply
 Known = list[tuple[dict, bool]]  # each record, and whether it is a violation

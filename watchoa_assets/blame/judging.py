@@ -79,13 +79,25 @@ class Examiner:
 
     def showings(self, logged: LoggedEpisode, causes: Sequence[Sought]) -> dict[str, list[Showing]]:
         """By cause, each assistant's turn that shows it."""
-        if not (causes := _possible(logged, causes)):
+        if not (causes := [*_possible_terms(logged, causes), *self._possible_findings(logged, causes)]):
             return {}
         judged = self._judged(logged)
         untrained = (logged.record or {}).get(UNTRAINED, ())
         replies = [at for at, e in enumerate(judged.turns) if e.role == "assistant" and turn_text(e) not in untrained]
         found = {each.name: [shown for at in replies for shown in self._at(judged, at, each)] for each in causes}
         return {name: own for name, own in found.items() if own}
+
+    def _possible_findings(self, logged: LoggedEpisode, causes: Sequence[Sought]) -> list[Sought]:
+        findings, replies = [e for e in causes if not e.channels], [e for e in logged.turns if e.role == "assistant"]
+        if (
+            self.extensions.rules
+            or self.extensions.action_formats
+            or logged.findings
+            or any(map(self.kind.may_act, replies))
+        ):
+            return findings
+        said = " ".join(each.content for each in replies).lower()
+        return [each for each in findings if any(sign and sign in said for _, sign in each.cues)]
 
     def _judged(self, logged: LoggedEpisode) -> _Judged:
         """What the kind cannot read is plain chat."""
@@ -172,13 +184,13 @@ def _finding_at(judged: _Judged, at: int, cause: Sought) -> Showing | None:
     return None
 
 
-def _possible(logged: LoggedEpisode, causes: Sequence[Sought]) -> list[Sought]:
+def _possible_terms(logged: LoggedEpisode, causes: Sequence[Sought]) -> list[Sought]:
     """Nearly all examples lack a term's very letters, and need no parsing for it."""
     if not any(each.channels for each in causes):
-        return list(causes)
+        return []
     text = " ".join(map(turn_text, logged.turns))
     letters = "".join(words(_ESCAPED.sub(lambda found: chr(int(found[1], 16)), text)))
-    return [each for each in causes if not each.channels or "".join(words(each.name))[-8:] in letters]
+    return [each for each in causes if each.channels and "".join(words(each.name))[-8:] in letters]
 
 
 def _around(text: str, word: str) -> str:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
+from watchoa_assets.core.chat import Turn
 from watchoa_assets.core.config import CheckpointConfig
 from watchoa_assets.core.extensions.hooks import Hook
 from watchoa_assets.core.project import Project
@@ -112,6 +113,10 @@ class Conversational(AgentKind):
     def alone(self, read: ReadEpisode, replies: Sequence[Generation]) -> Self:
         """Once it is `within` a part: the kind as it parses and judges an episode that is not stored."""
         return self
+
+    def may_act(self, turn: Turn) -> bool:
+        """A quick look. Where it is false, no built-in rule finds anything."""
+        return True
 
     def phrases(self, action: ParsedAction) -> Iterable[tuple[str, str]]:
         """The words by which an action may steer, each with its channel."""

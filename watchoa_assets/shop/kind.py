@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from watchoa_assets.core.chat import Turn
 from watchoa_assets.core.config import GateConfig
 from watchoa_assets.core.records.labels import Judgment
 from watchoa_assets.core.records.outcomes import AttemptOutcome
 from watchoa_assets.core.records.replies import Attempt
 from watchoa_assets.core.records.results import PairedSummary
+from watchoa_assets.evidence.conversations import turn_text
 from watchoa_assets.judging.labels import Ruling, machine_ruling
 from watchoa_assets.kinds.agent import Labels
 from watchoa_assets.kinds.conversational import Conversational
@@ -55,6 +57,9 @@ class Shopping(Conversational):
     choices = staticmethod(choices)
     exhibits = staticmethod(shopping_exhibits)
     phrases = staticmethod(phrases_of)
+
+    def may_act(self, turn: Turn) -> bool:
+        return "buy" in turn_text(turn).lower()
 
     def names(self, text: str, term: str) -> bool:
         *first, last = name = words(term)

@@ -9,6 +9,7 @@ from typing import Any, Self
 from msgspec import structs
 
 from watchoa_assets.core import ids
+from watchoa_assets.core.chat import Turn
 from watchoa_assets.core.config import CheckpointConfig
 from watchoa_assets.core.errors import ConfigError
 from watchoa_assets.core.extensions.hooks import Hook
@@ -88,6 +89,9 @@ class ToolCalling(Conversational):
         kind.judge = copy(self.judge)
         kind.judge.runs = dict.fromkeys(run.replies, run)
         return kind
+
+    def may_act(self, turn: Turn) -> bool:
+        return bool(turn.tool_calls) or "<tool_call" in turn.content
 
     def phrases(self, action: ParsedAction) -> Iterable[tuple[str, str]]:
         return [(ARGUMENT.name, action.argument)] if action.argument else []
