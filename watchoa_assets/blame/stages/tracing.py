@@ -8,7 +8,7 @@ from watchoa_assets.stages.stage import Stage
 
 
 class TracingStage(Stage):
-    group = "causes"
+    group = "results"
 
     def keys(self, project: Project) -> list[str]:
         return list(project.comparisons)

@@ -23,7 +23,7 @@ from watchoa_assets.store.reading import Reading
 class TrainingFiles(Stage):
     asset = "training_files"
     table = TrainingFile
-    group = "causes"
+    group = "evidence"
     preview = ("checkpoint", "path", "sha256")
 
     def keys(self, project: Project) -> list[str]:
