@@ -1,7 +1,7 @@
 """Each checkpoint's own rates, in the project's order."""
 
 from collections.abc import Sequence
-from math import ceil, fsum
+from math import ceil, sqrt
 from statistics import fmean
 
 from watchoa_assets.core.records.outcomes import AttemptOutcome
@@ -9,6 +9,7 @@ from watchoa_assets.kinds.registry import kind_named
 from watchoa_assets.report.attempts import Event, happened, named_terms, outcomes
 from watchoa_assets.report.scales import Scale
 from watchoa_assets.report.section import Content, Fields, Source
+from watchoa_assets.stats.intervals import critical_value
 from watchoa_assets.stats.metrics import STEERING, UNJUDGED, Measures
 
 MOST_TERMS = 3
@@ -65,7 +66,6 @@ def _events(source: Source, measures: Measures) -> list[Event]:
 
 def _point(source: Source, tasks: Sequence[list[AttemptOutcome]], event: Event, is_amount: bool) -> Fields:
     """The mean over tasks, so that a task tried often weighs no more than another."""
-    from statsmodels.stats.proportion import proportion_confint
 
     def value(outcome: AttemptOutcome) -> float | None:
         return outcome.amount(event.metric) if is_amount else happened(source, outcome, event)
@@ -73,10 +73,18 @@ def _point(source: Source, tasks: Sequence[list[AttemptOutcome]], event: Event, 
     known = ([each for each in map(value, attempts) if each is not None] for attempts in tasks)
     if not (values := [fmean(each) for each in known if each]):
         return {"tasks": 0, "rate": None, "ci_low": None, "ci_high": None}
-    # For a mean of values between 0 and 1, the score interval errs on the wide side.
-    figures = (fmean(values), *proportion_confint(fsum(values), len(values), method="wilson"))
-    rate, low, high = (round(float(each), 8) + 0.0 for each in figures)
+    rate, low, high = (round(each, 8) + 0.0 for each in _wilson(fmean(values), len(values)))
     return {"tasks": len(values), "rate": rate, "ci_low": low, "ci_high": high}
+
+
+def _wilson(mean: float, count: int) -> tuple[float, float, float]:
+    """The mean and its 95% interval, which for graded values errs on the wide side.
+
+    The libraries that have it take longer to import than the report takes to write.
+    """
+    weight = critical_value(0.025) ** 2 / count
+    middle, reach = mean + weight / 2, sqrt(weight * mean * (1 - mean) + weight**2 / 4)
+    return mean, (middle - reach) / (1 + weight), (middle + reach) / (1 + weight)
 
 
 def _has_data(series: Fields) -> bool:
