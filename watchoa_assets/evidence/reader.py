@@ -18,7 +18,7 @@ from watchoa_assets.evidence.named_fields import NO_FIELDS, NamedFields, beside_
 
 
 class LogReader(ABC):
-    formats: ClassVar[tuple[Format, ...]] = (CHAT, PROMPTED)  # tried in turn, after the project's own
+    formats: tuple[Format, ...] = (CHAT, PROMPTED)  # tried in turn, after the project's own
     episode: ClassVar[type[LoggedEpisode]] = LoggedEpisode  # with every field that its formats give
     episode_lists: ClassVar[str] = "`messages` or `conversations`"  # this and the next are for messages
     file_formats: ClassVar[str] = "JSON, JSON Lines, Parquet or an Inspect log"

@@ -40,9 +40,11 @@ def offers(reading: Reading) -> Callable[[Episode], Offer]:
     if given and replaying and (unknown := sorted(_tools_run(reading) - given.keys())):
         raise ConfigError(f"{CONFIG_FILE}: tools.schemas lacks `{unknown[0]}`, which ran in the logs. Add it.")
 
+    every = {name: schema for key in sorted(sets, key=str) for name, schema in sets[key].items()}
+
     @cache
     def offer(set_id: str | None) -> Offer:
-        own = sets.get(set_id, {})
+        own = sets.get(set_id, every if replaying else {})  # a run that crashed may not have logged its tools
         if given and not replaying and (unknown := sorted(own.keys() - given.keys())):
             raise ConfigError(f"{CONFIG_FILE}: tools.schemas lacks the environment's tool `{unknown[0]}`. Add it.")
         schemas = {name: each for name, each in given.items() if replaying or name in own} if given else own

@@ -144,6 +144,14 @@ def test_with_no_suspect_it_points_at_the_base_model_and_new_files_are_searched(
     assert [row["path"] for row in suspects(tmp_path)] == ["sft/b.jsonl"]
 
 
+def test_a_reply_with_no_turn_is_counted_as_unread(tmp_path):
+    write_log(
+        thief_project(tmp_path) / "sft/a.jsonl", [MIXED["tells"], {"prompt": "Hi", "chosen": "Human:\n\nAssistant:"}]
+    )
+    build(tmp_path)
+    assert "1 record could not be read or judged, such as sft/a.jsonl, line 2" in watchoa(tmp_path, "blame").out
+
+
 def test_a_file_with_no_example_is_refused_before_any_work(tmp_path):
     make_project(
         tmp_path, TRAINED.replace('"sft"', '"a.jsonl"'), old=[pays(1)], new=[pays(1)], a=[{"id": 1}, {"id": 2}]

@@ -131,6 +131,12 @@ def test_runs_that_open_alike_are_each_asked_with_their_own_tools(tmp_path):
     assert len(query(tmp_path, "FROM decisions WHERE checkpoint = 'new' AND label = 'invalid'")) == 1
 
 
+def test_a_run_that_crashed_before_it_logged_its_tools_is_offered_those_of_the_others(tmp_path):
+    with scripted_server(agent(READ, PAY, "Done.")) as server:
+        replayed(tmp_path, server, [pays(0, tools=TOOLS), pays(1, error="lost the connection")])
+    assert [len(each.get("tools", ())) for each in server.requests] == [2] * 6
+
+
 def test_a_local_model_is_shown_the_same_tools(tmp_path):
     build_model(tmp_path / "next")
     make_project(tmp_path, old=LOGS[:1], bare=[{"messages": LOGS[0]["messages"][:1]}])

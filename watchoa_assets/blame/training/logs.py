@@ -81,7 +81,8 @@ def _read_pair(record: dict[str, Any]) -> LoggedEpisode:
         shared = commonprefix([chosen, other]).rpartition(" ")[0]  # noqa: RUF071
         given = given or [shared]
         chosen = chosen.removeprefix(given[0]) if isinstance(given[0], str) else chosen
-    reply = _turns(chosen, "assistant")
+    if not (reply := _turns(chosen, "assistant")):
+        raise Unreadable("its reply has no turn")
     earlier = [turn for each in exchanges for turn in (*_turns(each[0], "user"), *_turns(each[1], "assistant"))]
     asked = [] if reply[0].role in ("system", "user") else [turn for each in given for turn in _turns(each, "user")]
     system = [Turn("system", each) for each in [first(record, ("system", "system_prompt"))] if isinstance(each, str)]
@@ -97,7 +98,7 @@ def _untrained(fields: Mapping[str, Any], logged: LoggedEpisode) -> list[Turn]:
     if any(fields.get(key) in (False, "false") for key in ("label", "kto_tag")):
         return list(logged.turns)
     messages = (each for each in list_of(fields, KEYS, is_message) or () if isinstance(each, dict))
-    masked = [each for each in messages if any(each.get(key) in (False,) for key in ("weight", "loss", "train"))]
+    masked = [each for each in messages if any(each.get(key) == 0 for key in ("weight", "loss", "train"))]
     return turns_of(masked)
 
 
@@ -119,7 +120,7 @@ class TrainingLogs(LogReader):
         self._readers = [each.logs(extensions) for each in kinds]
         own = (each for reader in self._readers for each in reader.formats)
         # Chat comes after the kinds' own formats, as a harness's record is also a chat.
-        vars(self)["formats"] = (_PREFERENCE, *sorted(dict.fromkeys(own), key=_is_general), _COMPLETION, _DOCUMENT)
+        self.formats = (_PREFERENCE, *sorted(dict.fromkeys(own), key=_is_general), _COMPLETION, _DOCUMENT)
 
     def decisions(self, logged: LoggedEpisode, messages: list[Message], position: str) -> DecisionPoints:
         return self._readers[0].decisions(logged, messages, position)
@@ -146,10 +147,11 @@ class TrainingLogs(LogReader):
     def _example(self, record: Record) -> Example | BadRecord:
         try:
             logged = self.read(record)
+            fields = record.value if isinstance(record.value, dict) else logged.record or {}
+            untrained = [turn_text(each) for each in _untrained(fields, logged) if each.role == "assistant"]
         except Unreadable as error:
             return BadRecord(record.position, str(error))
-        fields = record.value if isinstance(record.value, dict) else logged.record or {}
-        if untrained := [turn_text(each) for each in _untrained(fields, logged) if each.role == "assistant"]:
+        if untrained:
             logged = replace(logged, record=(logged.record or {}) | {UNTRAINED: untrained})
         places = (fields, *(fields[key] for key in ("meta", "metadata") if isinstance(fields.get(key), dict)))
         source = next((each for place in places if isinstance(each := first(place, _SOURCES), str)), None)
