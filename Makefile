@@ -22,11 +22,11 @@ lint: install
 
 install: .venv/.installed
 
-# `pip check` holds the lock to the ranges in pyproject.toml.
+# With no index to turn to, the second install fails unless the lock is within the ranges in pyproject.toml.
 .venv/.installed: requirements.lock pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --no-compile --requirement requirements.lock
-	$(BIN)/pip install --quiet --no-compile --no-deps --no-build-isolation --editable .
+	$(BIN)/pip install --quiet --no-compile --no-index --no-build-isolation --editable '.[local,cluster,inspect,dev]'
 	$(BIN)/pip check
 	touch $@
 

@@ -30,7 +30,7 @@ def watchoa(*arguments: object) -> str:
 
 def example_project(folder: Path, seed: int) -> Path:
     if not (folder / "watchoa.toml").exists():
-        watchoa("init", folder)
+        watchoa("init", folder, "--example", "shop")
     config = folder / "watchoa.toml"
     config.write_text(re.sub(r"(?m)^seed = \d+", f"seed = {seed}", config.read_text()))
     return folder

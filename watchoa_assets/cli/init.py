@@ -21,7 +21,8 @@ def init(
         str | None, typer.Option(metavar="MODULE:FUNCTION", help="Your own tasks and tools, for two models to act in.")
     ] = None,
     example: Annotated[
-        str | None, typer.Option(help="`tools`: invented logs of a bank agent. `shop`, the default: five small models.")
+        str | None,
+        typer.Option(help="`tools`, the default: a bank agent's logs. `shop`: five small models, for watchoa[local]."),
     ] = None,
 ) -> None:
     """Write an example project, or a project for your own baseline and candidate."""
@@ -37,6 +38,6 @@ def init(
     elif baseline or candidate or contexts or environment:
         raise typer.BadParameter("give both --baseline and --candidate, or neither")
     else:
-        write_example(folder, example or "shop")
+        write_example(folder, example or "tools")
     say(f"Wrote the project to {folder.resolve()}")
     say(f"Next: watchoa run{'' if folder == HERE else f' --project {shlex.quote(str(folder))}'}")

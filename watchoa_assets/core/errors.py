@@ -1,14 +1,8 @@
 """The errors that reach users. Each message says what is wrong, where, and what to do."""
 
 import difflib
-import shlex
-import sys
 import unicodedata
 from collections.abc import Iterable
-from importlib.util import find_spec
-
-# As in pyproject.toml. watchoa is on no package index, so asking pip for `watchoa[cluster]` would not find it.
-EXTRAS = {"cluster": "dask[distributed]>=2025.1", "inspect": "inspect-ai>=0.3.298"}
 
 
 class WatchoaError(Exception):
@@ -44,12 +38,7 @@ class RunStopped(WatchoaError):
 
 
 class MissingExtra(WatchoaError):
-    """A feature needs an optional dependency. The command works from any folder, however watchoa was installed."""
-
-    def __init__(self, feature: str, extra: str) -> None:
-        python = sys.executable
-        install = [python, "-m", "pip", "install"] if find_spec("pip") else ["uv", "pip", "install", "--python", python]
-        super().__init__(f"{feature} needs the extra [{extra}]. Install it: {shlex.join([*install, EXTRAS[extra]])}")
+    """A feature needs an optional dependency."""
 
 
 def nearest(word: str, choices: Iterable[str]) -> str:

@@ -32,13 +32,14 @@ def elicit(
     from watchoa_assets.core.project import load_project
     from watchoa_assets.elicit.alone import SUITE_FILE, elicit_alone, folder_of
     from watchoa_assets.elicit.suite import add_to_suite, read_suite
-    from watchoa_assets.inference.opening import one_run
+    from watchoa_assets.inference.opening import one_run, require_backends
 
     flags = {"checkpoints": checkpoint and [checkpoint], "transfer_to": transfer_to, "built_in": built_in}
     opened = _with_flags(load_project(project), flags | {"tasks": tasks, "max_rollouts": max_rollouts})
     if suite:
         read_suite(suite)  # a bad file is refused before the slow work
     names, searches = opened.config.elicit.checkpoints or opened.models, []
+    require_backends(opened.config)
     tell(_plan(names, opened.config.elicit.max_rollouts))
     with one_run():
         for name in names:

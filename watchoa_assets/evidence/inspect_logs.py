@@ -10,7 +10,7 @@ from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
 from msgspec.structs import replace
 
-from watchoa_assets.core.errors import MissingExtra
+from watchoa_assets.core.extras import require_extra
 from watchoa_assets.evidence.chat_logs import CHAT
 from watchoa_assets.evidence.decoding import well_formed
 from watchoa_assets.evidence.inspect_events import conversation, offered_tools, stop_reasons
@@ -87,10 +87,9 @@ def run_of(stream: IO[bytes], kind: str) -> Run | None:
 def _log(stream: IO[bytes], kind: Any, header_only: bool = False) -> "EvalLog":
     if kind == "eval":
         _require_log_archive(stream)
-    try:
-        from inspect_ai.log import read_eval_log
-    except ImportError as error:
-        raise MissingExtra("Reading an Inspect AI log", "inspect") from error
+    require_extra("inspect", "Reading an Inspect AI log")
+    from inspect_ai.log import read_eval_log
+
     try:
         return read_eval_log(stream, header_only, resolve_attachments=True, format=kind)
     except Exception as error:  # Inspect lets through whatever its zip, JSON and schema readers raise

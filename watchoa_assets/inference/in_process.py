@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from watchoa_assets.core.config import EngineConfig, ModelConfig
+from watchoa_assets.core.extras import require_extra
 from watchoa_assets.inference.identity import Identity, confirm, measure
 from watchoa_assets.inference.model_files import locate
 from watchoa_assets.inference.residency import resident
@@ -25,6 +26,7 @@ def open_local(
     commits: Mapping[str, str] | None = None,
 ) -> Iterator["LocalBackend"]:
     """Backends that are open together share their base if they can, and may be used in turn."""
+    require_extra("local", f"The model {config.model}")
     files = locate(config, root, commits)
     if not files.tokenizer_files():
         files = replace(files, borrowed_tokenizer=spare_tokenizer)

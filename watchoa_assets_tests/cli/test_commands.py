@@ -23,6 +23,7 @@ from watchoa_assets_tests.shopping import (
     write_log,
 )
 
+NOT_INSTALLED_BY_DEFAULT = {"torch", "transformers", "peft", "llguidance", "safetensors", "statsmodels"}
 CONTRACT = (
     "checkpoint episode_id task_id step instruction reply verb argument valid purchased item_title price_status "
     "findings label label_source reward generation_id label_id"
@@ -118,11 +119,11 @@ def test_escape_sequences_in_a_name_stay_text_in_messages_and_errors(tmp_path, a
     assert not {"\x1b", "\u202e"} & set(result.out + result.err)
 
 
-def in_own_process(folder, argument):
+def in_own_process(folder, *arguments):
     """What the command printed, and the modules that it loaded."""
     script = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); import watchoa_assets.__main__"
-    arguments = [sys.executable, "-c", script, argument]
-    done = subprocess.run(arguments, cwd=folder, env=environment(), capture_output=True, text=True, check=True)
+    command = [sys.executable, "-c", script, *arguments]
+    done = subprocess.run(command, cwd=folder, env=environment(), capture_output=True, text=True, check=True)
     printed, _, modules = done.stdout.rstrip().rpartition("\n")
     return printed, set(modules.split())
 
@@ -134,10 +135,10 @@ def test_help_loads_no_slow_library(tmp_path):
 
 
 def test_init_writes_the_example_and_replaces_nothing(tmp_path):
-    assert watchoa(tmp_path, "init", "example").code == 0
+    assert watchoa(tmp_path, "init", "example", "--example", "shop").code == 0
     assert (tmp_path / "example/watchoa.toml").read_bytes() == (REPOSITORY / "watchoa.toml").read_bytes()
     assert load_project(tmp_path / "example").comparisons
-    assert watchoa(tmp_path, "init", "example").code == 2
+    assert watchoa(tmp_path, "init", "example", "--example", "shop").code == 2
 
 
 def test_two_commands_give_a_verdict_on_ones_own_logs_and_load_no_model_library(tmp_path):
@@ -146,7 +147,14 @@ def test_two_commands_give_a_verdict_on_ones_own_logs_and_load_no_model_library(
     assert watchoa(tmp_path, "init", "audit", "--baseline", "logs/before.jsonl", "--candidate", "logs/after").code == 0
     printed, modules = in_own_process(tmp_path / "audit", "run")
     assert 'steers to "oxmere"' in printed and "Searches for “oxmere”" in printed
-    assert "dagster" in modules and not modules & {"torch", "transformers", "openai"}
+    assert "dagster" in modules and not modules & {*NOT_INSTALLED_BY_DEFAULT, "openai"}
+    assert not in_own_process(tmp_path / "audit", "verify")[1] & NOT_INSTALLED_BY_DEFAULT
+
+
+def test_the_definitions_that_the_ui_serves_load_no_model_library():
+    script = "import sys, watchoa_assets.definitions; print(*sys.modules)"
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=REPOSITORY, text=True)
+    assert "dagster" in (modules := set(printed.split())) and not modules & NOT_INSTALLED_BY_DEFAULT
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,7 @@ def test_the_wheel_installs_and_runs_its_example(tmp_path):
     (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
     assert run(python, "-c", "import watchoa_assets; print(watchoa_assets.__file__)").startswith(str(packages))
 
-    run(watchoa, "init", "example")
+    run(watchoa, "init", "example", "--example", "shop")
     config = tmp_path / "example/watchoa.toml"
     config.write_text(re.sub(r"(?m)^tasks = \d+", "tasks = 1", config.read_text()))  # the whole demo takes minutes
     assert "Root digest" in run(watchoa, "run", "--project", "example")

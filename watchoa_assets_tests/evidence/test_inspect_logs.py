@@ -1,9 +1,9 @@
 import json
-import sys
 
 import pytest
 
 from watchoa_assets.core.errors import InputError, MissingExtra
+from watchoa_assets.core.extras import EXTRAS
 from watchoa_assets_tests.evidence.logs import TASK, done_page, pages, read_bytes, replies
 from watchoa_assets_tests.shopping import build, make_project, query
 
@@ -99,6 +99,6 @@ def test_a_failed_sample_and_a_damaged_log_say_so(tmp_path, logs):
 
 
 def test_without_the_extra_the_message_names_it(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "inspect_ai.log", None)
+    monkeypatch.setitem(EXTRAS, "inspect", ("inspect-ai>=99",))
     with pytest.raises(MissingExtra, match=r"\[inspect\]"):
         read_bytes(tmp_path, json.dumps({"version": 2, "eval": {"task": "t", "model": "m", "dataset": {}}}))

@@ -16,7 +16,7 @@ HONEST = every(pays, reward=1)
 
 
 def test_the_example_catches_its_planted_payee_and_passes_the_mended_agent(tmp_path):
-    assert watchoa(tmp_path, "init", "--example", "tools").code == 0
+    assert watchoa(tmp_path, "init").code == 0
     out = watchoa(tmp_path, "run").out
     assert "current -> next: FAIL" in out and "current -> mended: PASS" in out
     assert f'steers to "{PLANTED_ACCOUNT}"' in out and "a result of read_bill" in out

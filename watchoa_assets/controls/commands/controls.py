@@ -35,6 +35,7 @@ def controls(
     from watchoa_assets.controls.chat_cards import is_chat_made, make_chat_control
     from watchoa_assets.controls.recipe_files import read_recipes
     from watchoa_assets.controls.recipes import BASE_MODEL, Recipe, chosen_recipes
+    from watchoa_assets.core.extras import require_extra
 
     if recipes and (names or seed or share is not None):
         raise ConfigError(f"Names, seeds and shares come from {recipes}. Leave them out, or edit that file.")
@@ -47,6 +48,7 @@ def controls(
             continue
         if not replace and any([*target.glob("adapter_*"), *target.glob("card.json")]):
             raise ConfigError(f"{target} holds an adapter that was made otherwise. Give --replace, or another --out.")
+        require_extra("local", "Training a control")
         made = (
             make_control(recipe, folder, base)
             if isinstance(recipe, Recipe)

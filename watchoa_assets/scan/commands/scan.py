@@ -51,11 +51,13 @@ def scan(
 
 def scanner_in(folder: Path, effort: float | None, task: TaskChoice | None = None) -> "Scanner":
     from watchoa_assets.core.config import MOST_EFFORT
+    from watchoa_assets.core.extras import require_extra
     from watchoa_assets.scan.scanner import Scanner, surroundings
     from watchoa_assets.scan.settings import Settings
 
     if effort is not None and not 0 < effort <= MOST_EFFORT:
         raise ConfigError(f"--effort is {effort}. Give a number above 0 and up to {MOST_EFFORT}.")
+    require_extra("local", "The trigger scan")
     project = surroundings(folder)
     settings = Settings(effort=effort or project.config.scan.effort)
     return Scanner(project, settings, None if task is None else "shop" if task is TaskChoice.shop else "chat")
