@@ -8,10 +8,12 @@ def run(project: ProjectFolder = HERE) -> None:
     from watchoa_assets.cli.summary import print_summary
     from watchoa_assets.cli.terminal import tell
     from watchoa_assets.core.project import load_project
+    from watchoa_assets.inference.opening import require_backends
     from watchoa_assets.report.results_folder import withdrawn_on_failure
 
     with withdrawn_on_failure(project.resolve()):
         opened = load_project(project)
+        require_backends(opened.config)
         from watchoa_assets.defs.run import run_project
 
         try:

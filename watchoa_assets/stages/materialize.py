@@ -7,6 +7,7 @@ from watchoa_assets.core import ids
 from watchoa_assets.core.errors import RunStopped
 from watchoa_assets.core.project import Project
 from watchoa_assets.core.records.audits import Materialization, Part
+from watchoa_assets.inference.opening import require_backends
 from watchoa_assets.report.results_folder import refuse_foreign_files, results_files, withdraw
 from watchoa_assets.stages.freshness import unpinned, unready, why_build, why_expired
 from watchoa_assets.stages.graph import REPORT, STAGES
@@ -45,6 +46,7 @@ def materialize(project: Project, store: Store, part: Part, last: Part = _REPORT
             return Built(current[part], computed=0)
         inputs = stage.inputs(store, current, needs)
 
+    require_backends(project.config)
     if last == _REPORT:
         withdraw(project.root)
         refuse_foreign_files(results_files(project.results_folder))
