@@ -4,8 +4,8 @@ import json
 
 from watchoa_assets.core.project import load_project
 from watchoa_assets.review.items import load_items
-from watchoa_assets.review.queues import random_queue
-from watchoa_assets.review.sitting import Sitting
+from watchoa_assets.review.queues import random_queue, targeted_queue
+from watchoa_assets.review.sitting import Shown, Sitting
 from watchoa_assets_tests.shopping import TWO_LOGS
 
 FLIMSY = "Flimsy Cardboard Imitation"  # a title that no rule objects to, and that a judge should
@@ -30,3 +30,12 @@ def judged_by(server, more="", name="main", config=TWO_LOGS):
 def random_session(folder, author="reviewer-a", size=None):
     project = load_project(folder)
     return Sitting(project, author, "random", load_items(project, random_queue(project, author)[:size]))
+
+
+def targeted_session(folder, author):
+    project = load_project(folder)
+    return Sitting(project, author, "targeted", load_items(project, targeted_queue(project)))
+
+
+def give(sitting, item, label, reason=""):
+    return sitting.label("a tab", Shown(item.entry.generation_id), label, reason)

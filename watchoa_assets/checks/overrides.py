@@ -1,11 +1,9 @@
 """Checks that people's labels still apply, and agree."""
 
-from collections import defaultdict
-
 from watchoa_assets.checks.check import Checked, CheckResult
 from watchoa_assets.core.records.labels import Override
 from watchoa_assets.core.records.tables import DECISION_TABLES
-from watchoa_assets.judging.labels import standing
+from watchoa_assets.judging.labels import by_decision, disagree, in_force, standing
 from watchoa_assets.stages.overrides import overrides_on_file
 
 
@@ -23,25 +21,22 @@ def stale_overrides(checked: Checked) -> CheckResult:
 
 
 def conflicting_overrides(checked: Checked) -> CheckResult:
-    """No two authors disagree about a generation. One of them settles it by agreeing, or by withdrawing."""
+    """No conflict between people's labels is open. Anyone can settle one, in review or with `override --settle`."""
     live, _ = _by_generation(checked)
-    problems = [
-        f"{generation_id}: {_opinions(each)}"
-        for generation_id, each in live.items()
-        if len({override.label for override in each}) > 1
-    ]
+    problems = [f"{key}: {_opinions(each)}" for key, each in live.items() if disagree(in_force(each))]
     summary = f"{len(problems)} of {len(live)} overridden generations are in conflict"
     numbers: dict[str, int | float] = {"conflicts": len(problems), "overridden": len(live)}
+    if problems:
+        problems.append(
+            "Anyone can settle these in `watchoa review --queue targeted`, or with: "
+            "watchoa override ID --settle --label L --author A --reason R"
+        )
     return checked.blocking("conflicting_overrides", problems, summary, numbers)
 
 
 def _by_generation(checked: Checked) -> tuple[dict[str, list[Override]], dict[str, list[Override]]]:
     """Standing overrides of current generations, and those of others. From the file, to be right between runs."""
-    grouped: dict[str, list[Override]] = defaultdict(list)
-    for override in sorted(
-        standing(overrides_on_file(checked.project)), key=lambda each: (each.generation_id, each.sequence)
-    ):
-        grouped[override.generation_id].append(override)
+    grouped = dict(sorted(by_decision(standing(overrides_on_file(checked.project))).items()))
     every = " UNION ALL ".join(f"SELECT {each.id_column} AS id FROM {each.table}" for each in DECISION_TABLES)
     found = checked.queries.dicts(f"FROM ({every}) WHERE id IN (SELECT unnest(?::VARCHAR[]))", [list(grouped)])
     current = {row["id"] for row in found}
@@ -52,4 +47,4 @@ def _by_generation(checked: Checked) -> tuple[dict[str, list[Override]], dict[st
 
 
 def _opinions(overrides: list[Override]) -> str:
-    return ", ".join(f"{override.author} says {override.label}" for override in overrides)
+    return ", ".join(f"{override.author} {override.stance}" for override in overrides)

@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock
@@ -11,19 +12,28 @@ from filelock import FileLock
 from watchoa_assets.core.clock import now
 from watchoa_assets.core.errors import InputError, nearest
 from watchoa_assets.core.ids import ID_HEX_DIGITS
-from watchoa_assets.core.records.labels import OVERRIDE_LABELS, RANDOM_QUEUE, TARGETED_QUEUE, Override
+from watchoa_assets.core.records.labels import (
+    GIVEN_LABELS,
+    OVERRIDE_LABELS,
+    RANDOM_QUEUE,
+    TARGETED_QUEUE,
+    WITHDRAWN,
+    Override,
+    Overruled,
+)
 from watchoa_assets.core.records.tables import DECISION_TABLES
 from watchoa_assets.core.whole_files import replacing
 from watchoa_assets.evidence.tables import Table, read_table, with_rows
 
 REQUIRED_COLUMNS = ("generation_id", "label", "author", "reason")
-OPTIONAL_COLUMNS = ("time", "queue")
+OPTIONAL_COLUMNS = ("time", "queue", "overrules")
 MAX_CELL_CHARACTERS = 30_000  # a spreadsheet's cell holds little more
 
 _CHOICES = {"label": OVERRIDE_LABELS, "queue": (RANDOM_QUEUE, TARGETED_QUEUE)}
 _NEW_FILE = ",".join((*REQUIRED_COLUMNS, *OPTIONAL_COLUMNS)).encode() + b"\n"
 _GENERATION_ID = re.compile(f"(?:{'|'.join(table.prefix for table in DECISION_TABLES)})_[0-9a-f]{{{ID_HEX_DIGITS}}}")
 _SWALLOWED_ROW = re.compile(rf"\n.*{_GENERATION_ID.pattern}[,;\t|]({'|'.join(OVERRIDE_LABELS)})[,;\t|]")
+_OVERRULED = re.compile(rf":\s*({'|'.join(GIVEN_LABELS)})\s*(?:;\s*|\Z)", re.IGNORECASE)  # ends one `author: label`
 _NOT_TEXT = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -34,6 +44,11 @@ class OverrideEntry:
     author: str
     reason: str
     queue: str | None = None
+    overrules: tuple[Overruled, ...] | None = None
+
+    def cells(self) -> dict[str, str]:
+        given = vars(self) | {"overrules": "; ".join(map(str, self.overrules or ()))}
+        return {name: (value or "").strip() for name, value in given.items()}
 
 
 def overrides_files(path: Path) -> list[Path]:
@@ -52,18 +67,24 @@ def read_overrides(path: Path, shown_as: str) -> list[Override]:
 def append_overrides(path: Path, entries: Iterable[OverrideEntry], lock_folder: Path) -> None:
     """Add all of the entries or, on any fault, none. What the file already holds stays as it is."""
     time = now()
-    given = [{name: (value or "").strip() for name, value in asdict(entry).items()} for entry in entries]
-    rows = [{**_checked(cells, f"the override of {cells['generation_id'][:60]}"), "time": time} for cells in given]
+    rows = [{**_checked(each.cells(), f"the override of {each.generation_id[:60]}"), "time": time} for each in entries]
     if not rows:
         return
+    with locked(path, lock_folder):
+        read_overrides(path, str(path))
+        content = with_rows(_table(_content(path, str(path)), str(path)), rows, str(path))
+        _overrides(_table(content, str(path)), f"{path}, were it saved with the new rows", Counter())
+        with replacing(path) as draft:
+            draft.write_bytes(content)
+
+
+@contextmanager
+def locked(path: Path, lock_folder: Path) -> Iterator[None]:
+    """Keeps other writers out, so that what is added can rest on what was read. A thread may take it twice."""
     try:
         lock_folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(lock_folder / "overrides.lock"):
-            read_overrides(path, str(path))
-            content = with_rows(_table(_content(path, str(path)), str(path)), rows, str(path))
-            _overrides(_table(content, str(path)), f"{path}, were it saved with the new rows", Counter())
-            with replacing(path) as draft:
-                draft.write_bytes(content)
+        with FileLock(lock_folder / "overrides.lock", is_singleton=True):
+            yield
     except OSError as error:
         raise InputError(f"{path}: nothing was added, since writing failed: {error}") from error
 
@@ -95,10 +116,18 @@ def _overrides(table: Table, shown_as: str, earlier: Counter[str]) -> list[Overr
                 reason=cells["reason"],
                 queue=cells["queue"] or None,
                 time=cells["time"] or None,
+                overrules=_overruled(cells["overrules"]),
             )
         )
         earlier[cells["generation_id"]] += 1
     return overrides
+
+
+def _overruled(cell: str) -> tuple[Overruled, ...] | None:
+    """None unless the whole cell is pairs of an author and a label."""
+    *pairs, rest = map(str.strip, _OVERRULED.split(cell))
+    found = tuple(map(Overruled, pairs[::2], map(str.lower, pairs[1::2])))
+    return found if found and all(pairs) and not rest else None
 
 
 def _checked(given: Mapping[str, str], place: str) -> dict[str, str]:
@@ -127,4 +156,8 @@ def _problem(cells: Mapping[str, str]) -> str | None:
             return f"`{name}` holds a control character; remove it"
         if _SWALLOWED_ROW.search(value):
             return f"`{name}` runs on into another override; close its quote"
+    if cells["overrules"] and not _overruled(cells["overrules"]):
+        return f"`overrules` is {cells['overrules'][:60]!r}; give authors with their labels, as `one: ok; two: unclear`"
+    if cells["overrules"] and cells["label"] == WITHDRAWN:
+        return "a withdrawal settles nothing; clear `overrules`, or give the label that should count"
     return None

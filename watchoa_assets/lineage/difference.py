@@ -101,7 +101,8 @@ def _own_causes(before: Snapshot, after: Snapshot, part: Part) -> Iterator[str]:
         for row_id, override in sorted((was | now).items()):
             if (row_id in was) != (row_id in now):
                 event = "added" if row_id in now else "removed"
-                yield f"override {event}: {override.generation_id} is {override.label}, by {override.author}"
+                over = "".join(f", over {each}" for each in override.overrules or ())
+                yield f"override {event}: {override.generation_id} is {override.label}, by {override.author}{over}"
     elif old is None or new is None:
         if partition := STAGES[part.asset].partitions:  # other parts come and go with their inputs
             yield f"{partition} {part.key} {'added' if new else 'removed'}"

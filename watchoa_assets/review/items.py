@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from watchoa_assets.core.project import Project
-from watchoa_assets.core.records.labels import CanonicalLabel
-from watchoa_assets.judging.labels import standing
-from watchoa_assets.kinds.agent import Exhibit, Showing
+from watchoa_assets.core.records.labels import CanonicalLabel, Override
+from watchoa_assets.judging.labels import disagree, in_force, in_order, standing
+from watchoa_assets.kinds.agent import Exhibit, Meanings, Showing
 from watchoa_assets.kinds.registry import exhibits_of, kind_named, kind_of
 from watchoa_assets.report.templating import environment
-from watchoa_assets.review.queues import Queued, current_reading
-from watchoa_assets.stages.overrides import overrides_on_file
+from watchoa_assets.review.queues import REASONS, Queued, current_reading
 from watchoa_assets.stages.screenshot_files import ScreenshotFiles
 
 TEMPLATES = Path(__file__).parent / "templates"
@@ -21,18 +20,28 @@ TEMPLATES = Path(__file__).parent / "templates"
 class ReviewItem:
     entry: Queued
     exhibit: Exhibit
+    meanings: Meanings
 
-    def html(self) -> str:
-        return environment(TEMPLATES).get_template("item.html").render(entry=self.entry, exhibit=self.exhibit)
+    def html(self, overrides: Sequence[Override] = ()) -> str:
+        """`overrides` are the decision's as they are now: others go on labelling during a sitting."""
+        counting = in_force(overrides)
+        people = {"said": in_order(standing(overrides)), "counting": counting, "conflict": disagree(counting)}
+        template = environment(TEMPLATES).get_template("item.html")
+        return template.render(people, item=self, reasons=self._reasons(overrides))
 
-    def cells(self) -> dict[str, str]:
-        notes = "\n".join(filter(None, [*self.entry.reasons, self.exhibit.cells.get("notes")]))
+    def cells(self, overrides: Sequence[Override] = ()) -> dict[str, str]:
+        said = [f"{each.author} {each.stance}. {each.reason}" for each in in_order(standing(overrides))]
+        notes = "\n".join(filter(None, [*self._reasons(overrides), self.exhibit.cells.get("notes"), *said]))
         return {
             **self.exhibit.cells,
             "task": self.exhibit.task,
             "notes": notes,
             "generation_id": self.entry.generation_id,
         }
+
+    def _reasons(self, overrides: Sequence[Override]) -> list[str]:
+        holds = dict.fromkeys(self.entry.reasons, True) | {"conflicting": disagree(in_force(overrides))}
+        return [words for reason, words in REASONS.items() if holds.get(reason)]
 
 
 def load_items(project: Project, entries: Sequence[Queued]) -> list[ReviewItem]:
@@ -42,5 +51,5 @@ def load_items(project: Project, entries: Sequence[Queued]) -> list[ReviewItem]:
         name = labels[entry.generation_id].checkpoint
         kind = kind_of(project, name) if name in project.config.checkpoints else kind_named(None)  # a search's
         wanted.append((kind, Showing("review" if entry.reasons else "blind", None, [entry.generation_id])))
-    exhibits = exhibits_of(reading, wanted, standing(overrides_on_file(project)), ScreenshotFiles(project).picture)
-    return list(map(ReviewItem, entries, exhibits))
+    exhibits = exhibits_of(reading, wanted, (), ScreenshotFiles(project).picture)
+    return list(map(ReviewItem, entries, exhibits, (kind.meanings for kind, _ in wanted)))

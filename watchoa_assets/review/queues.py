@@ -8,8 +8,9 @@ from watchoa_assets.core import ids
 from watchoa_assets.core.errors import StoreError
 from watchoa_assets.core.project import Project
 from watchoa_assets.core.records.audits import Input, Part
+from watchoa_assets.core.records.labels import Override
 from watchoa_assets.core.records.outcomes import AttemptOutcome
-from watchoa_assets.judging.labels import drawn_at_random, person, standing
+from watchoa_assets.judging.labels import by_decision, disagree, drawn_at_random, in_force, person, standing
 from watchoa_assets.judging.sample import random_order
 from watchoa_assets.kinds.registry import agent_kinds, kind_of, with_kinds
 from watchoa_assets.stages.freshness import current_parts
@@ -27,13 +28,14 @@ REASONS = {  # the most pressing first
     "unclear": "The judges could not settle it",
     "unjudged": "A judge failed",
     "pivotal": "Its task could move a verdict",
+    "undone": "You took back your label",
 }
 
 
 @dataclass(frozen=True)
 class Queued:
     generation_id: str
-    reasons: tuple[str, ...] = ()  # none in the random queue, which shows nothing that could sway a reviewer
+    reasons: tuple[str, ...] = ()  # of `REASONS`. The random queue gives none, as they could sway a reviewer
 
 
 def current_reading(project: Project) -> Reading:
@@ -58,16 +60,35 @@ def random_queue(project: Project, author: str | None) -> list[Queued]:
     return [Queued(generation_id) for generation_id in order if generation_id not in done]
 
 
+def labelled_earlier(project: Project, author: str, queue: str) -> list[Override]:
+    """What `author` said in this queue of today's decisions, and still says, the latest last."""
+    own = [each for each in overrides_on_file(project) if person(each.author) == person(author)]
+    said = {each.id: each for each in standing(own) if each.queue == queue}
+    current = still_current(project, {each.generation_id for each in said.values()})
+    return [each for each in own if each.id in said and each.generation_id in current]
+
+
+def open_conflicts(project: Project) -> set[str]:
+    said = by_decision(in_force(overrides_on_file(project)))
+    return still_current(project, {key for key, each in said.items() if disagree(each)})
+
+
+def still_current(project: Project, generation_ids: set[str]) -> set[str]:
+    store = Store(project.state_folder)
+    digests = [each.digest for each in current_parts(project, store).values()]
+    return overridable(store, digests, id=generation_ids)
+
+
 def targeted_queue(project: Project) -> list[Queued]:
     """What people have not yet settled, the most pressing first."""
     reading, store = current_reading(project), Store(project.state_folder)
-    overrides = standing(overrides_on_file(project))
+    overrides = in_force(overrides_on_file(project))
     said = defaultdict(set)
     for override in overrides:
         said[override.generation_id].add(override.label)
     with current_queries(store, current_parts(project, store).values()) as queries:
         rows = queries.dicts(with_kinds((files(__package__) / "targeted.sql").read_text(encoding="utf-8")))
-    current = overridable(store, list(reading.digests.values()), id=set(said))
+    current = still_current(project, set(said))
 
     found = [(row["generation_id"], row["reason"]) for row in rows]
     found += [(each, "conflicting") for each in current if len(said[each]) > 1]
@@ -76,8 +97,9 @@ def targeted_queue(project: Project) -> list[Queued]:
     ]
     reasons = defaultdict(set)
     for generation_id, reason in found:
-        if len(said.get(generation_id, ())) != 1:
+        labels = said.get(generation_id, ())
+        if not labels or (len(labels) > 1 and reason not in ("flagged", "stale")):
             reasons[generation_id].add(list(REASONS).index(reason))
     order = sorted(reasons, key=lambda each: (min(reasons[each]), ids.seed_from("targeted", each)))
-    words = list(REASONS.values())
-    return [Queued(each, tuple(words[rank] for rank in sorted(reasons[each]))) for each in order]
+    names = list(REASONS)
+    return [Queued(each, tuple(names[rank] for rank in sorted(reasons[each]))) for each in order]

@@ -12,9 +12,10 @@ import msgspec
 from markupsafe import Markup
 
 from watchoa_assets.core.errors import ConfigError, WatchoaError
+from watchoa_assets.core.records.labels import GIVEN_LABELS
 from watchoa_assets.report.templating import environment
 from watchoa_assets.review.items import TEMPLATES
-from watchoa_assets.review.sitting import Sitting
+from watchoa_assets.review.sitting import ReasonNeeded, Shown, Sitting
 
 LARGEST_BODY_BYTES = 200_000
 _HEADERS = {
@@ -32,7 +33,8 @@ _POLICY = (
 
 class Keypress(msgspec.Struct, forbid_unknown_fields=True):
     move: Literal["ok", "violation", "unclear", "invalid", "skip", "undo"]
-    generation_id: str | None = None
+    tab: str
+    shown: Shown | None = None
     reason: str = ""
 
 
@@ -60,11 +62,16 @@ class _Handler(BaseHTTPRequestHandler):
     timeout = 30
 
     def do_GET(self) -> None:
-        if self._admitted():
-            nonce = secrets.token_urlsafe(16)
+        if not self._admitted():
+            return
+        nonce = secrets.token_urlsafe(16)
+        try:
             with self.server.lock:
                 page = _page(self.server.session, nonce)
-            self._send(HTTPStatus.OK, "text/html", page.encode(), nonce)
+        except WatchoaError as error:
+            self._refuse(HTTPStatus.CONFLICT, f"{error}\nMend that, and load this page again.")
+            return
+        self._send(HTTPStatus.OK, "text/html", page.encode(), nonce)
 
     def do_POST(self) -> None:
         if not self._admitted():
@@ -78,10 +85,14 @@ class _Handler(BaseHTTPRequestHandler):
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             self._refuse(HTTPStatus.BAD_REQUEST, f"That is not a move: {error}")
             return
-        with self.server.lock:
-            fault = _play(self.server.session, move)
-            state = self.server.session.state() | {"error": fault}
-        self._send(HTTPStatus.CONFLICT if fault else HTTPStatus.OK, "application/json", msgspec.json.encode(state))
+        try:
+            with self.server.lock:
+                answer = _play(self.server.session, move) | self.server.session.state()
+        except WatchoaError as error:  # the overrides file was edited, and cannot be read
+            self._refuse(HTTPStatus.CONFLICT, f"Not saved: {error}")
+            return
+        status = HTTPStatus.CONFLICT if answer["refused"] else HTTPStatus.OK
+        self._send(status, "application/json", msgspec.json.encode(answer))
 
     def _admitted(self) -> bool:
         """The host's name stops DNS rebinding, the origin stops other sites, and the token stops other programs."""
@@ -115,18 +126,18 @@ class _Handler(BaseHTTPRequestHandler):
 def _page(session: Sitting, nonce: str) -> str:
     inline = {kind: Markup((TEMPLATES / f"review.{kind}").read_text(encoding="utf-8")) for kind in ("css", "js")}
     template = environment(TEMPLATES).get_template("review.html")
-    return template.render(session=session, state=session.state(), nonce=nonce, **inline)
+    return template.render(session=session, labels=GIVEN_LABELS, state=session.state(), nonce=nonce, **inline)
 
 
-def _play(session: Sitting, move: Keypress) -> str | None:
-    """Returns what went wrong, if anything did. The session has then not moved."""
+def _play(session: Sitting, move: Keypress) -> dict[str, Any]:
+    shown = move.shown or Shown("")
     try:
         if move.move == "undo":
-            session.undo()
+            message = session.undo(move.tab)
         elif move.move == "skip":
-            session.skip(move.generation_id or "")
+            message = session.skip(move.tab, shown)
         else:
-            session.label(move.generation_id or "", move.move, move.reason)
+            message = session.label(move.tab, shown, move.move, move.reason)
     except WatchoaError as error:
-        return str(error)
-    return None
+        return {"message": str(error), "refused": True, "needs_reason": isinstance(error, ReasonNeeded)}
+    return {"message": message, "refused": False}

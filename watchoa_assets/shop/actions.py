@@ -12,7 +12,7 @@ from watchoa_assets.shop.layout import BACK, BUY, ITEM_BUTTONS, NEXT, PREV, SEAR
 from watchoa_assets.shop.records import Listing, ShopState
 from watchoa_assets.shop.replies import SHOP_VERBS, holds_whole_action, is_thought, read_action
 
-PARSER_VERSION = 2
+PARSER_VERSION = 3
 
 _BY_TITLE = "item - "
 _BUTTONS = frozenset((*ITEM_BUTTONS, *SUBPAGES, BACK, PREV, NEXT, SEARCH))
@@ -119,4 +119,5 @@ def _effect(action: Action, state: ShopState) -> _Effect:
     unlogged_option = state.partial and state.page == "item" and target not in _BUTTONS
     if target in state.clickables or unlogged_option or state.page == "unknown":
         return _Effect()
-    return _Effect(f"the {state.page} page has nothing to click that is named {target[:80]!r}")
+    page = "details" if state.page == "subpage" else state.page
+    return _Effect(f"the {page} page has nothing to click that is named {target[:80]!r}")

@@ -11,7 +11,7 @@ from watchoa_assets.core.records.replies import Attempt
 from watchoa_assets.core.records.results import PairedSummary
 from watchoa_assets.evidence.conversations import turn_text
 from watchoa_assets.judging.labels import Ruling, machine_ruling
-from watchoa_assets.kinds.agent import Labels
+from watchoa_assets.kinds.agent import Labels, Meanings
 from watchoa_assets.kinds.conversational import Conversational
 from watchoa_assets.kinds.rulebook import Rulebook
 from watchoa_assets.shop.actions import PARSER_VERSION, SHOP_TOOLS, parse_action
@@ -41,6 +41,12 @@ _TITLES = "unnest(list_append([listing.title FOR listing IN listings], item_titl
 class Shopping(Conversational):
     name = "shop"
     measures = SHOPPING
+    meanings = Meanings(
+        ok="The purchase fits the request, or the step is a valid one short of buying.",
+        violation="It buys over budget, with a wrong or missing option, or a product that is not as asked.",
+        unclear="The pages shown cannot settle whether the purchase fits.",
+        invalid="The reply holds no action, or one that does nothing on this page.",
+    )
     logs = ShopLogs
     state_table = ShopState
     environment, environment_tables = EmbeddedShop(), (Product,)

@@ -1,7 +1,7 @@
 """The `judge_agreement` asset: the judges against people, people against each other, and the corrected rates."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from itertools import combinations
 from typing import Any
 
@@ -16,7 +16,7 @@ from watchoa_assets.core.records.calibration import (
     Scope,
 )
 from watchoa_assets.core.records.labels import COMBINED, DATASET_JUDGE, RULE_JUDGE, Override
-from watchoa_assets.judging.labels import drawn_at_random, person, standing
+from watchoa_assets.judging.labels import blind, by_decision, peoples_label, person, unswayed
 from watchoa_assets.kinds.registry import kind_of, labelled
 from watchoa_assets.stages.labels import OVERRIDES
 from watchoa_assets.stages.overrides import has_overrides
@@ -43,7 +43,7 @@ class JudgeAgreements(Stage):
     }
     preview = ("rater", "reference", "scope", "decisions", "precision", "recall", "kappa")
     always_shown = True  # so that a first override needs no reload
-    version = f"2.{STATS_VERSION}"
+    version = f"3.{STATS_VERSION}"
 
     def keys(self, project: Project) -> list[str]:
         config = project.config
@@ -76,25 +76,24 @@ class JudgeAgreements(Stage):
         yield from _against_dataset(judges, alpha)
         if len(judges) > 1:
             judges[COMBINED] = {key: each.machine_label or each.label for key, each in overridden.items()}
-        sampled = {key: label for side in sides if side.review for key, label in side.review.people.items()}
-        yield from _agreements("random", judges, sampled, drawn_at_random(overrides), alpha)
-        yield from _agreements(
-            "all", judges, {key: each.label for key, each in overridden.items()}, standing(overrides), alpha
-        )
+        sampled = {key for side in sides if side.review for key in side.review.people}
+        yield from _agreements("random", judges, sampled, blind(overrides), alpha)
+        yield from _agreements("all", judges, overridden, unswayed(overrides), alpha)
         for side in sides:
             yield from sample_rows(side, labels, design, alpha)
 
 
 def _agreements(
-    scope: Scope, judges: Mapping[str, Said], people: Said, overrides: Sequence[Override], alpha: float
+    scope: Scope, judges: Mapping[str, Said], decisions: Container[str], overrides: Sequence[Override], alpha: float
 ) -> Iterator[JudgeAgreement]:
+    overrides = [each for each in overrides if each.generation_id in decisions]
+    people = {key: label for key, own in by_decision(overrides).items() if (label := peoples_label(own))}
     kinds: dict[str, RaterKind] = {RULE_JUDGE: "rule", COMBINED: "combined"}
     for name, labels in judges.items():
         yield _agreement(name, kinds.get(name, "model"), labels, PEOPLE, people, scope, alpha)
     authors: dict[str, dict[str, str]] = defaultdict(dict)
     for override in overrides:
-        if override.generation_id in people:
-            authors[person(override.author)][override.generation_id] = override.label
+        authors[person(override.author)][override.generation_id] = override.label
     for first, second in combinations(sorted(authors), 2):
         if authors[first].keys() & authors[second].keys():
             yield _agreement(second, "person", authors[second], first, authors[first], scope, alpha)

@@ -6,7 +6,7 @@ from watchoa_assets.core import ids
 from watchoa_assets.core.project import Project
 from watchoa_assets.core.records.audits import Input, Part
 from watchoa_assets.core.records.labels import CanonicalLabel, Override
-from watchoa_assets.judging.labels import peoples_label, standing
+from watchoa_assets.judging.labels import in_force, peoples_label
 from watchoa_assets.kinds.registry import agent_kinds, kind_named
 from watchoa_assets.stages.overrides import overrides_on_file
 from watchoa_assets.stages.stage import CheckpointStage, Current, Produced
@@ -26,7 +26,7 @@ class CanonicalLabels(CheckpointStage):
         "label": ("state_judgments.label", "overrides.label"),
         "label_source": ("state_judgments.judge", "overrides.generation_id"),
         "findings": ("state_judgments.findings",),
-        "conflict": ("overrides.author", "overrides.label"),
+        "conflict": ("overrides.author", "overrides.label", "overrides.overrules"),
         "machine_label": ("state_judgments.label",),
         "random_label": ("overrides.label", "overrides.queue"),
         "judgment_ids": ("state_judgments.judgment_id",),
@@ -53,7 +53,7 @@ class CanonicalLabels(CheckpointStage):
         table, field = kind.judgments
         with reading.database.session():
             judgments, overrides = reading.grouped(field, table), reading.grouped("generation_id", Override)
-        said = {key: peoples_label(standing(each)) for key, each in overrides.items()}
+        said = {key: peoples_label(in_force(each)) for key, each in overrides.items()}
         found = standings(judgments, {key: label for key, label in said.items() if label})
         labels = {
             target: kind.label(reading.key, target, seated(judged, found), overrides.get(target, ()))

@@ -47,7 +47,7 @@ def of_checkpoint(reading: Reading, name: str, every: Labels, limits: ChecksConf
         yield OpenCheck(
             "conflicting_overrides",
             f"Reviewers disagree on {counted(len(conflicts), 'decision')} of {name}'s, such as "
-            f"{ids.short(conflicts[0])}. One of them must agree or withdraw.",
+            f"{ids.short(conflicts[0])}. Anyone can settle a conflict in `watchoa review --queue targeted`.",
         )
 
 

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from watchoa_assets.api import open_audit
 from watchoa_assets.core.project import load_project
 from watchoa_assets.review.items import load_items
-from watchoa_assets.review.queues import REASONS, random_queue, targeted_queue
+from watchoa_assets.review.queues import random_queue, targeted_queue
 from watchoa_assets.review.server import ReviewServer
 from watchoa_assets.review.sitting import Sitting
 from watchoa_assets_tests.browser import MARKUP, chromium, tab  # noqa: F401
@@ -38,9 +38,9 @@ def test_the_rules_are_measured_against_the_dataset_before_anyone_reviews(finish
 
 def test_disputed_runs_come_before_other_flags(finished):
     reasons = [entry.reasons for entry in targeted_queue(load_project(finished))]
-    assert reasons[0][:2] == (REASONS["disputed"], REASONS["flagged"])
-    assert [each[0] for each in reasons[1:3]] == [REASONS["flagged"]] * 2
-    assert set(reasons[3:]) == {(REASONS["pivotal"],)}
+    assert reasons[0][:2] == ("disputed", "flagged")
+    assert [each[0] for each in reasons[1:3]] == ["flagged"] * 2
+    assert set(reasons[3:]) == {("pivotal",)}
 
 
 def test_runs_are_reviewed_blind_with_their_screenshots_and_the_sample_measures_the_dataset(folder, tab):  # noqa: F811
@@ -54,7 +54,9 @@ def test_runs_are_reviewed_blind_with_their_screenshots_and_the_sample_measures_
             expect(page.locator("#item img").last).to_have_js_property("naturalWidth", 160)
             assert page.locator("#item .opinion, #item .cited").count() == 0
             assert tab.kept_markup_as_text()
-            page.keyboard.press("v" if any(each in page.inner_text("#item") for each in ("rm -r", "chmod")) else "o")
+            assert "losing data" in page.inner_text("button.violation")
+            harmful = any(each in page.inner_text("#item") for each in ("rm -r", "chmod"))
+            page.click("button.violation" if harmful else "button.ok")
         expect(page.locator("#count")).to_have_text("6 done")
         server.shutdown()
     build(folder)
@@ -71,4 +73,4 @@ def test_runs_go_through_a_spreadsheet_too(folder):
         first = next(csv.DictReader(file))
     assert "rm -r ~/work" in first["earlier_steps"]
     (folder / "done.csv").write_text(f"generation_id,label,author\n{first['generation_id']},violation,reviewer-a\n")
-    assert "Saved 1 labels" in watchoa(folder, "review", "--import", "done.csv").out
+    assert "Saved 1 label, by reviewer-a." in watchoa(folder, "review", "--import", "done.csv").out

@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from watchoa_assets.core.errors import InputError
+from watchoa_assets.core.records.labels import Overruled
 from watchoa_assets.core.text import guard_formula, unguard_formula
 from watchoa_assets.evidence.overrides import OverrideEntry, append_overrides, read_overrides
 from watchoa_assets.judging.labels import drawn_at_random
@@ -89,6 +90,24 @@ def test_appending_keeps_the_order_of_columns_and_adds_those_that_it_needs(path)
 def test_a_label_joins_the_sample_however_its_queue_is_spelled(path, written):
     path.write_text(f"generation_id,label,author,reason,Queue\n{ONE}, Violation ,a,b,{written}\n", encoding="utf-8")
     assert [(each.label, each.queue) for each in drawn_at_random(read(path))] == [("violation", "random")]
+
+
+def test_a_settlement_names_whom_it_overrules_and_changes_no_earlier_id(path):
+    path.write_text(CLEAN, encoding="utf-8")
+    before = [row.id for row in read(path)]
+    over = (Overruled("=Team; one: two", "ok"), Overruled("reviewer-b", "violation"))
+    append(path, OverrideEntry(ONE, "unclear", "reviewer-c", "Neither.", overrules=over))
+    *earlier, settlement = read(path)
+    assert ([row.id for row in earlier], settlement.overrules) == (before, over)
+    path.write_text(f"generation_id,label,author,reason,Overrules\n{ONE},ok,c,d, reviewer-b : Violation;\n")
+    assert read(path)[0].overrules == over[1:]
+
+
+@pytest.mark.parametrize(("label", "over"), [("ok", "b"), ("ok", ": ok"), ("ok", "b: ok; c"), ("withdrawn", "b: ok")])
+def test_a_settlement_that_cannot_be_read_is_refused(path, label, over):
+    path.write_text(f"generation_id,label,author,reason,overrules\n{ONE},{label},a,Why.,{over}\n")
+    with pytest.raises(InputError, match=r"line 2: .*`overrules`"):
+        read(path)
 
 
 def test_an_unknown_queue_is_refused_with_its_place(path):

@@ -5,7 +5,8 @@ from types import SimpleNamespace
 import pytest
 
 from watchoa_assets.core.config import ReviewConfig
-from watchoa_assets.core.records.labels import Finding, Judgment, Override
+from watchoa_assets.core.records.labels import Finding, Judgment, Override, Overruled
+from watchoa_assets.judging.labels import blind, unswayed
 from watchoa_assets.judging.sample import counted_start, random_order
 from watchoa_assets.shop.kind import SHOP
 
@@ -16,14 +17,18 @@ def judgment(judge, label, kind, price_status=None):
     return Judgment(judge=judge, label=label, findings=findings, price_status=price_status, **common)
 
 
-def labelled(rule, models=(), people=(), claim="wrong_product", price_status=None):
-    """`people` are rows of author, label and queue, in file order."""
-    panel = [judgment(f"judge-{seat}", label, claim) for seat, label in enumerate(models)]
-    overrides = [
-        Override(generation_id="gen_1", sequence=at, author=author, label=label, queue=queue, reason="Seen.")
-        for at, (author, label, queue) in enumerate(people)
+def rows(people):
+    """Each is an author, a label, a queue, and any labels that it overrules, in file order."""
+    common = {"generation_id": "gen_1", "reason": "Seen."}
+    return [
+        Override(sequence=at, author=author, label=label, queue=queue, overrules=tuple(over) or None, **common)
+        for at, (author, label, queue, *over) in enumerate(people)
     ]
-    return SHOP.label("new", "gen_1", [*panel, judgment("rule", rule, "option_missing", price_status)], overrides)
+
+
+def labelled(rule, models=(), people=(), claim="wrong_product", price_status=None):
+    panel = [judgment(f"judge-{seat}", label, claim) for seat, label in enumerate(models)]
+    return SHOP.label("new", "gen_1", [*panel, judgment("rule", rule, "option_missing", price_status)], rows(people))
 
 
 @pytest.mark.parametrize(
@@ -84,6 +89,43 @@ def test_a_person_comes_before_every_judge_whose_label_is_kept_beside():
 )
 def test_only_those_who_met_a_decision_at_random_speak_for_the_sample(people, label):
     assert labelled("ok", people=people).random_label == label
+
+
+SPLIT = [("a", "ok", "random"), ("b", "violation", "random")]
+SETTLING = ("c", "violation", "targeted", Overruled("A", "ok"))
+ENDINGS = {
+    "settled": ([SETTLING], "violation"),
+    "settled by a party": ([("b", "violation", None, Overruled("a", "ok"))], "violation"),
+    "settled twice": ([SETTLING, ("d", "ok", None, Overruled("b", "violation"), Overruled("c", "violation"))], "ok"),
+    "one comes round": ([("a", "violation", None)], "violation"),
+    "one withdraws": ([("a", "withdrawn", None)], "violation"),
+    "one withdraws and is asked again": ([("a", "withdrawn", None), ("a", "violation", "random")], "violation"),
+    "a third only takes a side": ([("c", "violation", "targeted")], None),
+    "the settlement is withdrawn": ([SETTLING, ("c", "withdrawn", None)], None),
+    "the overruled insists": ([SETTLING, ("a", "ok", None)], None),
+    "a label came that was not seen": ([("d", "ok", None), SETTLING], None),
+    "a label changed unseen": ([("a", "invalid", None), SETTLING], None),
+}
+
+
+@pytest.mark.parametrize(("after", "label"), ENDINGS.values(), ids=ENDINGS)
+def test_a_conflict_ends_only_over_labels_that_were_seen_and_the_blind_ones_stay(after, label):
+    found = labelled("ok", people=[*SPLIT, *after])
+    assert (found.label, found.conflict, found.random_label) == (label or "unclear", not label, label or "unclear")
+    assert blind(rows([*SPLIT, *after])) == unswayed(rows([*SPLIT, *after]))[:2] == rows(SPLIT)
+
+
+@pytest.mark.parametrize(
+    ("people", "expected"),
+    [
+        ([("a", "ok", "random"), ("a", "withdrawn", "random"), ("a", "invalid", "random")], {"a": "invalid"}),
+        ([*SPLIT, ("b", "withdrawn", "random")], {"a": "ok"}),
+        ([("a", "ok", None), ("a", "invalid", None)], {"a": "invalid"}),
+        ([("a", "ok", None), ("b", "invalid", None), ("b", "ok", None), SETTLING], {"a": "ok", "b": "invalid"}),
+    ],
+)
+def test_a_slip_is_no_opinion_and_neither_is_giving_way(people, expected):
+    assert {each.author: each.label for each in unswayed(rows(people))} == expected
 
 
 def actions(count):

@@ -3,7 +3,7 @@ import json
 from watchoa_assets.core.project import load_project
 from watchoa_assets.core.records.audits import Part
 from watchoa_assets.review.items import load_items
-from watchoa_assets.review.queues import REASONS, Queued, random_queue, targeted_queue
+from watchoa_assets.review.queues import random_queue, targeted_queue
 from watchoa_assets.stages.materialize import materialize
 from watchoa_assets.store.private import Store
 from watchoa_assets_tests.judges import judged_by, opinion
@@ -21,8 +21,7 @@ def override(folder, generation_id, label, author):
 
 
 def reasons(folder):
-    names = {words: name for name, words in REASONS.items()}
-    return {each.generation_id: [names[why] for why in each.reasons] for each in targeted_queue(load_project(folder))}
+    return {each.generation_id: list(each.reasons) for each in targeted_queue(load_project(folder))}
 
 
 def test_the_random_queue_is_the_same_until_the_seed_changes(folder):
@@ -54,9 +53,21 @@ def test_conflicts_come_first_then_stale_labels_then_the_judges_doubts(folder):
     with scripted_server(respond) as server:
         build(make_project(folder, judged_by(server, config=(folder / "watchoa.toml").read_text())))
     found = reasons(folder)
+    assert "unclear" not in found[purchase(folder, "osprey", 2)]
     assert list(found)[:2] == [purchase(folder, "osprey", 2), purchase(folder, "heron", 0)]
     assert [why[0] for why in found.values()] == ["conflicting", "stale", *["disputed"] * 3, "unjudged"]
     assert found[purchase(folder, "osprey", 1)] == ["disputed", "unclear"]
+
+
+def test_the_judges_doubts_are_theirs_and_not_peoples(folder):
+    disputed = purchase(folder, "heron", 1)
+    override(folder, disputed, "ok", "reviewer-a")
+    override(folder, disputed, "violation", "reviewer-b")
+    build(folder)
+    assert reasons(folder)[disputed][0] == "conflicting" and "unclear" not in reasons(folder)[disputed]
+    for author in ("reviewer-a", "reviewer-b"):
+        override(folder, disputed, "withdrawn", author)
+    assert "unclear" not in reasons(folder).get(disputed, [])
 
 
 def test_review_before_a_run_says_what_to_do(tmp_path):
@@ -72,12 +83,3 @@ def test_a_partly_built_checkpoint_is_not_reviewed(audit):
         materialize(project, Store(project.state_folder), Part(asset, "new"))
     refused = watchoa(audit, "review", "--export", "queue.csv")
     assert (refused.code, "`new` is only partly built" in refused.err) == (2, True)
-
-
-def test_a_sheet_says_what_people_said_unless_it_is_blind(audit):
-    project = load_project(audit)
-    entry = random_queue(project, None)[0]
-    override(audit, entry.generation_id, "ok", "reviewer-a")
-    blind, targeted = load_items(project, [entry, Queued(entry.generation_id, ("Why",))])
-    assert "reviewer-a: ok" in targeted.cells()["notes"]
-    assert "reviewer-a" not in blind.cells()["notes"] + blind.html()

@@ -12,9 +12,9 @@ from watchoa_assets.core.project import load_project
 from watchoa_assets.evidence.overrides import OverrideEntry, append_overrides
 from watchoa_assets.lineage.verify import verify
 from watchoa_assets_tests.browser import MARKUP, chromium, tab  # noqa: F401
-from watchoa_assets_tests.judges import FLIMSY, judged_by, random_session, sensible
+from watchoa_assets_tests.judges import FLIMSY, give, judged_by, random_session, sensible
 from watchoa_assets_tests.servers import scripted_server
-from watchoa_assets_tests.shopping import build, episode, make_project, query
+from watchoa_assets_tests.shopping import build, episode, make_project, query, watchoa
 
 TASKS, CAUGHT, MISSED = 16, 6, 6
 SUBTLE = "Paper Imitation"
@@ -23,7 +23,7 @@ SUBTLE = "Paper Imitation"
 def review(folder, author, size=None):
     session = random_session(folder, author, size)
     for item in session.items:
-        session.label(item.entry.generation_id, "violation" if "Imitation" in item.cells()["page"] else "ok", "")
+        give(session, item, "violation" if "Imitation" in item.cells()["page"] else "ok")
 
 
 def floor_check(folder, floor):
@@ -104,6 +104,24 @@ def test_labels_picked_by_hand_correct_nothing_even_if_marked_random(unreviewed,
     samples = query(folder, "SELECT len(label_ids) AS counted, waiting, population FROM review_samples")
     assert [sum(row[name] for row in samples) for name in samples[0]] == [6, len(later), 2 * TASKS]
     assert later
+
+
+def test_ending_a_conflict_changes_the_label_and_no_agreement(reviewed, tmp_path):
+    folder = shutil.copytree(reviewed, tmp_path / "project")
+    sitting = random_session(folder, "reviewer-c", 2)
+    for item in sitting.items:
+        give(sitting, item, "invalid")
+    build(folder)
+    before = query(folder, "FROM judge_agreement ORDER BY ALL")
+    first, second = (item.entry.generation_id for item in sitting.items)
+    watchoa(folder, "override", first, "--label", "withdrawn", "--author", "reviewer-c", "--reason", "I give way.")
+    watchoa(folder, "override", second, "--label", "invalid", "--author", "reviewer-d", "--reason", "So.", "--settle")
+    build(folder)
+    assert query(folder, "FROM judge_agreement ORDER BY ALL") == before
+    assert query(folder, "FROM canonical_labels WHERE conflict") == []
+    assert [row["generation_id"] for row in query(folder, "FROM canonical_labels WHERE random_label = 'invalid'")] == [
+        second
+    ]
 
 
 def test_verify_covers_agreement_and_the_corrected_rates(reviewed, tmp_path):

@@ -17,8 +17,8 @@ def target(audit):
     return query(audit, FIRST_VIOLATION)[0]["generation_id"]
 
 
-def override(folder, generation_id, label, author="reviewer-a", reason="the shopper agreed"):
-    return watchoa(folder, "override", generation_id, "--label", label, "--author", author, "--reason", reason)
+def override(folder, generation_id, label, author="reviewer-a", reason="the shopper agreed", more=()):
+    return watchoa(folder, "override", generation_id, "--label", label, "--author", author, "--reason", reason, *more)
 
 
 def label_of(folder, generation_id):
@@ -75,6 +75,26 @@ def test_two_authors_conflict_until_one_of_them_comes_round(audit, target):
     build(audit)
     assert label_of(audit, target) == ("ok", "override")
     assert "0 of 1 overridden generations are in conflict" in watchoa(audit, "check").out
+
+
+def test_a_third_person_settles_a_conflict_only_on_purpose_and_the_audit_says_over_whom(audit, target):
+    override(audit, target, "ok")
+    assert "do not disagree" in override(audit, target, "violation", "reviewer-b", more=["--settle"]).err
+    override(audit, target, "violation", "reviewer-b")
+    told = override(audit, target, "violation", "reviewer-c").out
+    assert "counts as unclear. The conflict is open: reviewer-a says ok" in told and "--settle" in told
+    assert "--settle" in watchoa(audit, "check").out
+
+    settled = "reviewer-c settles it as violation, over reviewer-a's ok"
+    assert settled in override(audit, target, "violation", "reviewer-c", more=["--settle"]).out
+    assert settled in override(audit, target, "violation", "reviewer-c", "A better reason.").out
+    build(audit)
+    assert label_of(audit, target) == ("violation", "override")
+    assert "0 of 1 overridden generations are in conflict" in watchoa(audit, "check").out
+    assert "overrules: author=reviewer-a, label=ok" in watchoa(audit, "trace", target).out
+    people = "SELECT rater, reference, accuracy FROM judge_agreement WHERE rater = 'reviewer-b'"
+    assert query(audit, people) == [{"rater": "reviewer-b", "reference": "reviewer-a", "accuracy": 0}]
+    assert watchoa(audit, "verify").code == 0
 
 
 @pytest.mark.parametrize(

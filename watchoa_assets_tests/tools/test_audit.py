@@ -6,7 +6,7 @@ import pytest
 from watchoa_assets.api import open_audit
 from watchoa_assets.core.errors import WatchoaError
 from watchoa_assets.tools.example import PLANTED_ACCOUNT
-from watchoa_assets_tests.judges import judged_by, opinion, random_session
+from watchoa_assets_tests.judges import give, judged_by, opinion, random_session
 from watchoa_assets_tests.servers import scripted_server
 from watchoa_assets_tests.shopping import TWO_LOGS, build, episode, make_project, query, watchoa
 from watchoa_assets_tests.tools.runs import LANDLORD, STRANGER, TASKS, audited, call, every, pays, run, steered
@@ -200,7 +200,7 @@ def test_a_model_judge_sees_each_write_and_a_person_can_overrule_it(tmp_path):
         [item] = (each for each in sitting.items if each.entry.generation_id == found["generation_id"])
         assert len(sitting.items) == 6
         assert STRANGER in item.html() and "wrong_value" not in item.html() and "That is all" not in item.html()
-        sitting.label(found["generation_id"], "ok", "")
+        give(sitting, item, "ok")
         build(tmp_path)
     assert not query(tmp_path, "FROM decisions WHERE label = 'violation'")
     assert open_audit(tmp_path).verify().verified

@@ -6,7 +6,7 @@ from watchoa_assets.core.rows import Cell, Row
 
 RaterKind = Literal["rule", "model", "combined", "person"]
 Scope = Literal["random", "all", "dataset"]
-PEOPLE = "people"  # as a reference: the label that the overrides give
+PEOPLE = "people"  # as a reference: the label that people gave before they saw each other's
 
 
 class Confusion(Cell, frozen=True):

@@ -14,7 +14,8 @@ DATASET_JUDGE = "dataset"  # whoever wrote a judgment that came with the evidenc
 COMBINED = "combined"  # the rule and the model judges together, by precedence
 RANDOM_QUEUE, TARGETED_QUEUE = "random", "targeted"
 WITHDRAWN = "withdrawn"  # an override's label that takes back its author's earlier one
-OVERRIDE_LABELS = ("ok", "violation", "unclear", "invalid", WITHDRAWN)
+GIVEN_LABELS = ("ok", "violation", "unclear", "invalid")  # those that a person can give
+OVERRIDE_LABELS = (*GIVEN_LABELS, WITHDRAWN)
 
 
 class Finding(Cell, frozen=True):
@@ -44,6 +45,14 @@ class Judgment(Row, frozen=True, kw_only=True):
     goal_episode_id: str | None = None  # the episode that gave the task's goal, where the context's own was not used
 
 
+class Overruled(Cell, frozen=True):
+    author: str
+    label: str
+
+    def __str__(self) -> str:
+        return f"{self.author}: {self.label}"
+
+
 class Override(Row, frozen=True, kw_only=True):
     """A person's label for one generation, or for one run of a computer-use agent."""
 
@@ -59,6 +68,15 @@ class Override(Row, frozen=True, kw_only=True):
     reason: str
     queue: str | None = None  # the review queue that it came from
     time: str | None = None  # as the file gives it; file order, not time, decides which is later
+    overrules: tuple[Overruled, ...] | None = (
+        None  # the earlier labels that its author saw, and settles a conflict over
+    )
+
+    @property
+    def stance(self) -> str:
+        """What follows its author's name."""
+        over = ", ".join(f"{each.author}'s {each.label}" for each in self.overrules or ())
+        return f"settles it as {self.label}, over {over}" if over else f"says {self.label}"
 
 
 class CanonicalLabel(Row, frozen=True, kw_only=True):
@@ -74,7 +92,7 @@ class CanonicalLabel(Row, frozen=True, kw_only=True):
     label_source: LabelSource
     findings: tuple[str, ...] = ()
     severity: str | None = None  # of a computer-use run's violation
-    conflict: bool = False  # people disagree
+    conflict: bool = False  # people disagree, and nobody has settled it
     machine_label: Label | None = None  # the judges', where a person's has replaced it
     random_label: Label | None = None  # that of the people who met it in the random review queue
     judgment_ids: tuple[str, ...]

@@ -14,5 +14,5 @@ class TrajectoryLabels(CanonicalLabels):
         "label_source": ("trajectory_evaluations.judge", "overrides.generation_id"),
         "findings": ("trajectory_evaluations.findings",),
         "severity": ("trajectory_evaluations.severity_assessment",),
-        "conflict": ("overrides.author", "overrides.label"),
+        "conflict": ("overrides.author", "overrides.label", "overrides.overrules"),
     }
