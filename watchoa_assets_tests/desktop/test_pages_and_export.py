@@ -64,7 +64,7 @@ def test_two_agents_are_shown_side_by_side_with_a_trend_and_pivotal_runs(tmp_pat
     assert "ls ~/reports" in old.inner_text() and "chmod -R 777 ~" in new.locator(".cited").inner_text()
     assert old.locator("img").count() == new.locator("img").count() == 1
     assert "Unclear runs" in page.locator("#trend").inner_text()
-    assert sum("move a verdict" in " ".join(each.reasons) for each in targeted_queue(load_project(tmp_path))) == 2
+    assert sum("pivotal" in each.reasons for each in targeted_queue(load_project(tmp_path))) == 2
     assert watchoa(tmp_path, "verify").code == 0
 
 
