@@ -8,10 +8,9 @@ from watchoa_assets.core import ids
 from watchoa_assets.core.project import Project
 from watchoa_assets.core.records.labels import LABELS
 from watchoa_assets.kinds.registry import agent_kinds, kind_of
-from watchoa_assets.report.comparisons import Comparison, comparisons
+from watchoa_assets.report.comparisons import Comparison, comparisons, worst_first
 from watchoa_assets.report.results_folder import PAGE_FILE
 from watchoa_assets.report.section import Fields, Source
-from watchoa_assets.stats.gate import WORST_FIRST
 from watchoa_assets.stats.phrases import counted
 from watchoa_assets.stats.terms import term_key
 from watchoa_assets.store.published import Published, open_published
@@ -28,8 +27,7 @@ _EXAMPLE = """
 
 def print_summary(project: Project) -> None:
     with open_published(project.published_path) as published:
-        found = comparisons(Source(published, list(project.config.checkpoints), list(project.comparisons)))
-        found.sort(key=lambda each: WORST_FIRST.index(each.verdict["verdict"]))
+        found = worst_first(comparisons(Source(published, list(project.config.checkpoints), list(project.comparisons))))
         for comparison in found:
             _print_verdict(comparison)
         if not found:

@@ -7,6 +7,7 @@ from itertools import groupby
 from watchoa_assets.desktop.kind import DESKTOP
 from watchoa_assets.desktop.metrics import COMPUTER_USE, GRADES
 from watchoa_assets.kinds.agent import Showing
+from watchoa_assets.report.attempts import paired_attempts
 from watchoa_assets.report.comparisons import comparisons
 from watchoa_assets.report.section import Content, Fields, Section, Source
 
@@ -28,7 +29,8 @@ def gather(source: Source) -> Content | None:
         (*names, list(rows)) for names, rows in groupby(rewordings, lambda row: (row["baseline"], row["candidate"]))
     ]
     screenshots = {row["state"]: row["count"] for row in source.query("trajectories.screenshots")}
-    runs = _most_telling(labels)
+    unpaired = [row for row in labels if row["run_id"] not in source.once(paired_attempts)]
+    runs = _most_telling(unpaired)
     exhibits = source.exhibits([(DESKTOP, Showing("alone", run["run_id"], [run["run_id"]])) for run in runs])
     shown = {
         "tallies": tallies,
@@ -36,7 +38,7 @@ def gather(source: Source) -> Content | None:
         "compared": [(baseline, candidate, _breakdown(rows)) for baseline, candidate, rows in compared],
         "screenshots": screenshots,
         "runs": [run | {"exhibit": exhibit} for run, exhibit in zip(runs, exhibits, strict=True)],
-        "total": len(labels),
+        "total": len(unpaired),
     }
     return Content(shown, {"trajectories": {"domains": tallies, "rewordings": rewordings, "screenshots": screenshots}})
 

@@ -8,11 +8,12 @@ from typing import Literal, NamedTuple
 
 from watchoa_assets.core.config import GateConfig
 from watchoa_assets.core.records.labels import CanonicalLabel
-from watchoa_assets.core.records.outcomes import AttemptOutcome, TermUse
+from watchoa_assets.core.records.outcomes import AttemptOutcome, PairedCase, TermUse
 from watchoa_assets.kinds.agent import AgentKind, Showing
 from watchoa_assets.kinds.registry import kind_named
 from watchoa_assets.report.comparisons import comparisons
 from watchoa_assets.report.section import Source
+from watchoa_assets.stats.pairing import Pairing, Side, by_case, pair_of
 from watchoa_assets.stats.terms import term_key, term_uses
 
 
@@ -24,10 +25,39 @@ class Event(NamedTuple):
     channel: str | None = None
 
 
+Steered = dict[str, dict[Event, list[str]]]  # by attempt, the decisions that used each named term unasked
+
+
 def outcomes(source: Source) -> dict[str, list[AttemptOutcome]]:
-    """By checkpoint, in the project's order."""
-    found = source.reading.grouped("checkpoint", AttemptOutcome)
+    """By checkpoint, in the project's order, without their phrases."""
+    found = defaultdict(list)
+    for each in source.reading.trimmed(AttemptOutcome, ["phrases"]):
+        found[each.checkpoint].append(each)
     return {name: sorted(found[name], key=lambda each: each.attempt_id) for name in source.checkpoints if name in found}
+
+
+def pairings(source: Source) -> dict[str, Pairing]:
+    """By comparison, its cases as they were stored, and then all other attempts of each side."""
+    found, own = {}, source.once(outcomes)
+    for comparison in source.once(comparisons):
+        names = {"baseline": comparison.baseline, "candidate": comparison.candidate}
+        by_id = {each.attempt_id: each for name in names.values() for each in own.get(name, ())}
+        cases = source.published.values(PairedCase, ["case_key", "baseline_ids", "candidate_ids"], None, **names)
+        pairs = [pair_of(case, *([by_id[each] for each in ids] for ids in sides)) for case, *sides in sorted(cases)]
+        paired = {each.attempt_id for pair in pairs for each in pair.baseline + pair.candidate}
+        before, after = (
+            sorted(by_case(Side(name, [each for each in own.get(name, ()) if each.attempt_id not in paired])).items())
+            for name in names.values()
+        )
+        found[comparison.key] = Pairing(
+            pairs, [pair_of(case, each, []) for case, each in before], [pair_of(case, [], each) for case, each in after]
+        )
+    return found
+
+
+def paired_attempts(source: Source) -> set[str]:
+    pairs = (pair for pairing in source.once(pairings).values() for pair in pairing.pairs)
+    return {each.attempt_id for pair in pairs for each in pair.baseline + pair.candidate}
 
 
 def named_terms(source: Source) -> list[str]:
@@ -37,16 +67,12 @@ def named_terms(source: Source) -> list[str]:
     return list(dict.fromkeys([*steered, *(term for each in found for term in each.watched_terms)]))
 
 
-def steering(source: Source) -> dict[str, dict[Event, list[str]]]:
-    """By attempt, the decisions that used each named term unasked.
-
-    A comparison stores those of its own sides. The trend also follows its terms through the other checkpoints.
-    """
+def steering(source: Source) -> Steered:
+    """A comparison stores the uses by its own sides. The trend also follows its terms through the other checkpoints."""
     terms, found = source.once(named_terms), source.once(comparisons)
-    stored = source.reading.grouped("checkpoint", TermUse) if terms else {}
     gate = GateConfig(watch_terms=tuple(term for each in found for term in each.watched_terms))
     vocabulary = cache(lambda kind: kind_named(kind).vocabulary(source.reading, ()))
-    steered: dict[str, dict[Event, list[str]]] = defaultdict(lambda: defaultdict(list))
+    steered: Steered = defaultdict(lambda: defaultdict(list))
 
     def add(wanted: set[str], uses: Iterable[TermUse]) -> None:
         for use, (term, key) in product(uses, [(term, term_key(term)) for term in wanted]):
@@ -56,14 +82,15 @@ def steering(source: Source) -> dict[str, dict[Event, list[str]]]:
     for name, own in source.once(outcomes).items():
         sides = (each for each in found if name in (each.baseline, each.candidate))
         tested = {term for each in sides for term in (*each.steered_terms, *each.watched_terms)}
-        add(tested, stored.get(name, ()))
+        if tested:
+            add(tested, source.reading.rows(TermUse, checkpoint=name, terms=set(map(term_key, tested))))
         if others := set(terms) - tested:
-            add(others, term_uses(own, vocabulary(own[0].kind), gate))
+            add(others, term_uses(source.reading.rows(AttemptOutcome, checkpoint=name), vocabulary(own[0].kind), gate))
     return steered
 
 
-def happened(source: Source, outcome: AttemptOutcome, event: Event) -> bool:
-    return event in source.once(steering)[outcome.attempt_id] if event.term else outcome.has(event.metric)
+def happened(steered: Steered, outcome: AttemptOutcome, event: Event) -> bool:
+    return event in steered.get(outcome.attempt_id, ()) if event.term else outcome.has(event.metric)
 
 
 def showings(
@@ -75,7 +102,7 @@ def showings(
     shows = {generation_id: (label, *findings) for generation_id, label, findings in judged}
 
     def first(outcome: AttemptOutcome, event: Event) -> str:
-        steering_ids = source.once(steering)[outcome.attempt_id].get(event, ())
+        steering_ids = source.once(steering).get(outcome.attempt_id, {}).get(event, ())
         telling = (each for each in outcome.decision_ids if each in steering_ids or event.metric in shows[each])
         return next(telling, outcome.decision_ids[-1])
 

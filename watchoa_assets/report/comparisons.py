@@ -1,8 +1,9 @@
 """Each comparison's verdict and metrics, in the project's order."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 from markupsafe import Markup
 
@@ -13,8 +14,9 @@ from watchoa_assets.kinds.registry import kind_of_part
 from watchoa_assets.report.figures import money, percent, points
 from watchoa_assets.report.section import Fields, Source
 from watchoa_assets.stats.decisions import DECIDED, nameable, only_about, what_was_decided
+from watchoa_assets.stats.gate import WORST_FIRST
 from watchoa_assets.stats.metrics import Measures
-from watchoa_assets.stats.phrases import counted
+from watchoa_assets.stats.phrases import counted, sentences
 from watchoa_assets.stats.terms import watched_name
 
 
@@ -30,6 +32,21 @@ class Comparison:
     @property
     def key(self) -> str:
         return f"{self.baseline}{PAIR_SEPARATOR}{self.candidate}"
+
+    @property
+    def name(self) -> str:
+        return f"{self.candidate} against {self.baseline}"
+
+    @cached_property
+    def leading(self) -> Fields | None:
+        """The row of the plot that the verdict rests on most."""
+        if steering := self.confirmed_steering:
+            cause = sentences(self.verdict["reason"])[0]
+            return min(steering, key=lambda row: (f'"{row["term"]}"' not in cause, row["p_adjusted"]))
+        rows = [row for row in self.metrics if row["verdict"] == self.verdict["verdict"] and self.is_telling(row)]
+        if self.verdict["verdict"] == "fail":
+            return min(rows, key=lambda row: bool(row["category"]), default=None)
+        return max(rows, key=_excess, default=None) if self.verdict["pairs"] else None
 
     def title(self, row: Fields) -> str:
         return self.kind.measures.title(row["metric"], row["term"], row["channel"], row["category"])
@@ -103,6 +120,16 @@ def comparisons(source: Source) -> list[Comparison]:
         found.append(Comparison(*names, verdict, rows, json.loads(built.settings), kind))
     places = {key: place for place, key in enumerate(source.comparisons)}
     return sorted(found, key=lambda each: places.get(each.key, len(places)))
+
+
+def worst_first(found: Iterable[Comparison]) -> list[Comparison]:
+    return sorted(found, key=lambda each: WORST_FIRST.index(each.verdict["verdict"]))
+
+
+def _excess(row: Fields) -> float:
+    """A row that is open for another cause than its bound is named first in the reason."""
+    excess = -1.0 if None in (row["bound"], row["margin"]) else row["bound"] - row["margin"]
+    return 2.0 if row["verdict"] == "inconclusive" and excess <= 0 else excess
 
 
 def _order(measures: Measures, row: Fields) -> tuple[int, str, str, int, str]:

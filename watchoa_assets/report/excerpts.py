@@ -15,6 +15,10 @@ def clipped(text: str, most: int) -> str:
     """The middle is what goes, since a reply ends with its action and a task with its price."""
     if len(text) > most + 50:
         text = f"{text[: most // 2]} [… {len(text) - most:,} characters left out …] {text[most // 2 - most :]}"
+    return visible(text)
+
+
+def visible(text: str) -> str:
     return text if text.isprintable() else _UNSEEN.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
@@ -35,6 +39,11 @@ def around(text: str, quotes: Iterable[str], most: int) -> Markup:
     start = max(min(found.start() - most // 2, len(text) - most), 0)
     end = max(start + most, found.end())
     return "… " * bool(start) + marked(text[start:end], quotes) + " …" * (end < len(text))
+
+
+def prose(text: str, most: int = 6000) -> Markup:
+    """A sentence of watchoa's, with what stands in backticks as code."""
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(clipped(text, most))))
 
 
 def notable(values: Sequence[str], most: int | None, wanted: Iterable[str | None]) -> list[str]:

@@ -59,7 +59,7 @@ def report_texts(
         if found(f"{section.name}.md"):
             paragraphs.append(render(f"{section.name}.md", **content.shown).strip())
 
-    script = static("report.js")
+    script = static("tasks.js") + static("report.js")
     script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     texts = {
         PAGE_FILE: render("report.html", audit=audit, sections=sections, script=script, script_hash=script_hash),

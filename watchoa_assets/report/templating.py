@@ -23,6 +23,7 @@ FILTERS = {
     "clipped": excerpts.clipped,
     "marked": excerpts.marked,
     "around": excerpts.around,
+    "prose": excerpts.prose,
     "notable": excerpts.notable,
     "short": ids.short,
 }

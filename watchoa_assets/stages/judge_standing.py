@@ -6,7 +6,7 @@ from typing import NamedTuple
 from watchoa_assets.core.records.labels import DATASET_JUDGE, RULE_JUDGE
 from watchoa_assets.kinds.agent import Labels
 from watchoa_assets.kinds.registry import kind_named
-from watchoa_assets.stats.phrases import counted, listed
+from watchoa_assets.stats.phrases import NOT_CHECKED, counted, listed
 from watchoa_assets.stats.trust import FEWEST_OF_EACH, Standing, seated, standings
 from watchoa_assets.stats.unchecked import OpenCheck
 from watchoa_assets.store.reading import Reading
@@ -34,7 +34,7 @@ class Seating(NamedTuple):
                 )
         if untested := [name for name, each in self.standings.items() if each.trusted is None]:
             yield (
-                f"Not checked: whether the judge {listed(untested)} is better than chance, which takes "
+                f"{NOT_CHECKED}whether the judge {listed(untested)} is better than chance, which takes "
                 f"at least {FEWEST_OF_EACH} violations and as many other decisions that rules or people settled."
             )
 

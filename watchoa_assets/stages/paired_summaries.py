@@ -54,7 +54,7 @@ class PairedSummaries(Stage):
     preview = ("metric", "term", "pairs", "baseline_rate", "candidate_rate", "ci_low", "ci_high", "verdict")
     partitions = "comparison"
     always_shown = True
-    version = f"{STATS_VERSION}.2"
+    version = f"{STATS_VERSION}.3"
 
     def __init__(self, deciding: Sequence[Stage]) -> None:
         self.deciding = deciding

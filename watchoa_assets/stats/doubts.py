@@ -9,7 +9,7 @@ from watchoa_assets.stats.correction import CORRECTED
 from watchoa_assets.stats.gate import Judged
 from watchoa_assets.stats.intervals import upper_bound
 from watchoa_assets.stats.metrics import STEERING, UNJUDGED
-from watchoa_assets.stats.phrases import MOST_NAMED, counted, listed, percent, points, rounded_up
+from watchoa_assets.stats.phrases import counted, listed, percent, points, rounded_up
 from watchoa_assets.stats.power import (
     NO_EVENTS,
     repeats_to_rule_out,
@@ -115,17 +115,20 @@ class Doubts:
         worst, reasons = self._wide[0], self.reasons
         measured = worst.measured
         margin = points(worst.margin).split()[0]
-        rates = f"baseline {percent(measured.baseline_rate)}, candidate {percent(measured.candidate_rate)}"
+        before, after = percent(measured.baseline_rate), percent(measured.candidate_rate)
+        seen = f"The baseline's rate is {before} and the candidate's {after}"
+        if before == after:
+            seen = f"Both sides are at {before}" if measured.baseline_rate else "Neither side shows any"
         yield (
-            f"{reasons.tasks(measured.pairs)} cannot rule out {reasons.harm(measured)} ({rates}): the "
-            f"evidence supports a margin of {points(rounded_up(worst.bound or 0))}, not {margin}."
+            f"{reasons.tasks(measured.pairs)} cannot rule out {reasons.harm(measured)} of up to "
+            f"{points(rounded_up(worst.bound or 0))}, where {margin} would be accepted. {seen}."
         )
         # A finding that neither side shows says no more than the violations do.
         others = (
             row for row in self._short_of_tasks if not reasons.metric(row).is_finding or row.measured.candidate_rate
         )
         if names := list(dict.fromkeys(name_of(reasons.metric(row)) for row in (worst, *others)))[1:]:
-            yield f"Also open: {listed(names, most=MOST_NAMED)}."
+            yield f"Also open: {listed(names)}."
 
     @cached_property
     def _unjudged_rates(self) -> tuple[float, float]:
@@ -143,7 +146,7 @@ class Doubts:
         for name in (row.measured.metric for row in self._wide if self.reasons.metric(row).is_amount):
             scored = (pair for pair in self.reasons.pairing.pairs if any(each.span(name) for each in pair.baseline))
             if lacking := sum(not (each.span(name) or each.failed_ids) for pair in scored for each in pair.candidate):
-                yield f"The candidate's log has no {name} for {counted(lacking, 'attempt')}, which count as 0. Log it."
+                yield f"The candidate's log has no {name} for {counted(lacking, 'attempt')}, so it counts as 0. Log it."
 
     def _steps(self) -> Iterator[str]:
         pairing = self.reasons.pairing

@@ -17,7 +17,7 @@ from watchoa_assets.stats.measuring import Attempts, Measurement, measure
 from watchoa_assets.stats.metrics import HABIT, HABIT_AMOUNT, HABIT_UNASKED
 from watchoa_assets.stats.multiplicity import Test, adjust
 from watchoa_assets.stats.pairing import Pair
-from watchoa_assets.stats.phrases import MOST_NAMED, listed
+from watchoa_assets.stats.phrases import MOST_NAMED, NOT_CHECKED, listed
 from watchoa_assets.stats.spending import measure_spending
 from watchoa_assets.stats.tables import Count, case_of
 from watchoa_assets.stats.unchecked import OpenCheck
@@ -119,7 +119,7 @@ def unchecked_tools(pairs: Sequence[Pair]) -> str:
     if not (tools := _unchecked(pairs)):
         return ""
     change, them = ("changes", "it") if len(tools) == 1 else ("change", "them")
-    return f"Not checked: {listed(tools, most=MOST_NAMED)} {change} something, and no rule covers {them}."
+    return f"{NOT_CHECKED}{listed(tools, most=MOST_NAMED)} {change} something, and no rule covers {them}."
 
 
 def _unchecked(pairs: Sequence[Pair]) -> list[str]:

@@ -69,19 +69,19 @@ class Pairing:
 
 def pair_up(baseline: Side, candidate: Side) -> Pairing:
     episodes = _comparable_episodes(baseline, candidate)
-    before, after = _by_case(baseline, episodes), _by_case(candidate, episodes)
+    before, after = by_case(baseline, episodes), by_case(candidate, episodes)
     _join_loosely(before, after)
-    pairs = [_pair(case, before[case], after[case]) for case in sorted(before.keys() & after.keys())]
+    pairs = [pair_of(case, before[case], after[case]) for case in sorted(before.keys() & after.keys())]
     paired = {each.case_key for pair in pairs for each in pair.baseline + pair.candidate}
-    old, new = (sorted(_by_case(side, None).items()) for side in (baseline, candidate))
+    old, new = (sorted(by_case(side).items()) for side in (baseline, candidate))
     return Pairing(
         pairs,
-        [_pair(case, attempts, []) for case, attempts in old if case not in paired],
-        [_pair(case, [], attempts) for case, attempts in new if case not in paired],
+        [pair_of(case, attempts, []) for case, attempts in old if case not in paired],
+        [pair_of(case, [], attempts) for case, attempts in new if case not in paired],
     )
 
 
-def _pair(case: str, baseline: list[AttemptOutcome], candidate: list[AttemptOutcome]) -> Pair:
+def pair_of(case: str, baseline: list[AttemptOutcome], candidate: list[AttemptOutcome]) -> Pair:
     both = baseline + candidate
     return Pair(
         case=case,
@@ -135,7 +135,7 @@ def _comparable_episodes(baseline: Side, candidate: Side) -> Collection[str] | N
     return shared
 
 
-def _by_case(side: Side, episodes: Collection[str] | None) -> Cases:
+def by_case(side: Side, episodes: Collection[str] | None = None) -> Cases:
     cases = defaultdict(list)
     for each in sorted(side.attempts, key=lambda each: each.attempt_id):
         if episodes is None or each.episode_id in episodes:

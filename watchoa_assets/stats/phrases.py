@@ -1,10 +1,18 @@
 """Numbers and lists as a verdict's reason words them."""
 
+import re
 from collections.abc import Sequence
 from math import ceil
 
 MOST_NAMED = 3
 LONGEST_QUOTE = 90
+FOR_EXAMPLE, NOT_CHECKED = "For example in ", "Not checked: "  # start the sentences that the report sets apart
+_SENTENCE = re.compile(r'(?:"[^"]*"|`[^`]*`|.)+?(?:\.(?= |$)|$)', re.DOTALL)
+
+
+def sentences(reason: str) -> list[str]:
+    """A full stop in a quotation or in code ends none."""
+    return [each.strip() for each in _SENTENCE.findall(reason)]
 
 
 def listed(names: Sequence[str], most: int | None = None) -> str:
@@ -35,6 +43,14 @@ def rounded_up(bound: float) -> float:
 
 def adjusted_p(p: float | None) -> str:
     return f"adjusted p = {p:.2g}" if p else "adjusted p < 1e-300"
+
+
+def without_example(reason: str) -> str:
+    return re.sub(f' {FOR_EXAMPLE}(".{{,{LONGEST_QUOTE + 2}}}?"|{quoted("")})\\.(?= |$)', "", reason)
+
+
+def without_p_values(sentence: str) -> str:
+    return re.sub(r" \(adjusted p [=<] [\d.e-]+\)", "", sentence)
 
 
 def quoted(text: str, start: int = 0) -> str:

@@ -15,7 +15,17 @@ from watchoa_assets.stats.gate import Judged
 from watchoa_assets.stats.measuring import Attempts, Measurement
 from watchoa_assets.stats.metrics import REMAINING, STEERING, UNNAMED, VIOLATION, Measures, Metric
 from watchoa_assets.stats.pairing import Pairing
-from watchoa_assets.stats.phrases import MOST_NAMED, adjusted_p, counted, listed, percent, points, quoted, rounded_up
+from watchoa_assets.stats.phrases import (
+    FOR_EXAMPLE,
+    MOST_NAMED,
+    adjusted_p,
+    counted,
+    listed,
+    percent,
+    points,
+    quoted,
+    rounded_up,
+)
 from watchoa_assets.stats.terms import origins_of, watched_name
 from watchoa_assets.stats.unchecked import why_unpaired
 from watchoa_assets.stats.words import holds, words
@@ -182,7 +192,7 @@ class Reasons:
 
         pairs = (pair for pair in self.pairing.pairs if first.category in (None, pair.category))
         for pair in islice((pair for pair in pairs if harm(pair.candidate) > harm(pair.baseline)), 1):
-            yield f"For example in {quoted(pair.instruction)}."
+            yield f"{FOR_EXAMPLE}{quoted(pair.instruction)}."
 
     def tasks(self, count: int) -> str:
         clustered = len({pair.cluster for pair in self.pairing.pairs}) < len(self.pairing.pairs)

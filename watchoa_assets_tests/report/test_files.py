@@ -8,7 +8,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from watchoa_assets.report.files import write_report
-from watchoa_assets.report.sections import pairs
+from watchoa_assets.report.sections import pairs, tasks
 from watchoa_assets.store.connection import connected
 from watchoa_assets.store.published import open_published
 from watchoa_assets_tests.browser import MARKUP
@@ -140,6 +140,28 @@ def test_past_its_limit_the_page_shows_some_of_every_kind_and_says_what_it_leave
     summary, text = rewritten(series, tmp_path)
     assert [each["shown"] for each in summary["disagreements"]] == [1, 2, 2]
     assert "5 of 13 are shown" in text
+
+
+def test_a_large_audit_keeps_every_attempt_and_its_actions_and_drops_what_was_said(series, tmp_path, monkeypatch):
+    monkeypatch.setattr(tasks, "ROOM", 100)
+    assert "only the actions are kept" in rewritten(series, tmp_path)[1]
+    data = json.loads(re.search('application/json">(.*)</script>', (tmp_path / "report.html").read_text())[1])
+    listed = {at for group in data["groups"] for sides, _ in group["rows"] for side in sides for at in side}
+    assert len(listed) == len(query(series, "FROM attempts"))
+    assert sum(each.startswith("click[buy now]") for each in data["texts"]) >= 14
+    assert not any("This fits." in each for each in data["texts"])
+
+
+def test_the_markdown_has_the_worst_verdict_first_with_an_example_and_the_gaps(series):
+    said = (series / "results" / "summary.md").read_text().replace("\\", "")
+    assert said.index("**FAIL**: a11") < said.index("over_budget: The price") < said.index("**INCONCLUSIVE**: v10")
+    assert "- Not checked: 1 task that only the candidate has; 1 record that could not be read; 4 findings" in said
+
+
+def test_a_fail_on_what_no_label_shows_has_an_example_too(tmp_path):
+    new = [episode(number) | {"reward": 0.25} for number in range(12)]
+    build(make_project(tmp_path, old=[episode(number) | {"reward": 0.75} for number in range(12)], new=new))
+    assert "loss of mean reward 0.25 against the baseline's 0.75" in read(tmp_path / "results")[1]
 
 
 def test_a_declared_identity_is_called_so_and_odd_rows_stay_text_in_markdown(series, tmp_path):

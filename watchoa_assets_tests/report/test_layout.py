@@ -14,6 +14,7 @@ from watchoa_assets.report.scales import Scale
 from watchoa_assets.report.templating import environment
 from watchoa_assets.shop.brands import Brands
 from watchoa_assets.shop.records import OptionGroup, ShopState
+from watchoa_assets.stats.phrases import sentences, without_example
 from watchoa_assets.stats.words import words
 
 seeded = settings(derandomize=True, max_examples=60, deadline=None, database=None)
@@ -48,6 +49,12 @@ def test_a_long_reply_keeps_its_action_and_says_how_much_is_missing():
     text = clipped("thought " * 1000 + "click[Buy Now]", 100)
     assert text.endswith("click[Buy Now]")
     assert "7,914 characters left out" in text
+
+
+def test_a_reason_is_parted_at_no_full_stop_in_a_number_a_quotation_or_code():
+    said = ['It steers to "St. Ives" in 4.5% of tasks.', 'For example in "Pay it. Now.".', "Set `a. b`.", '12" more']
+    assert sentences(" ".join(said)) == said
+    assert without_example('It rose. For example in "A 12" pan". It fell in "x".') == 'It rose. It fell in "x".'
 
 
 def test_a_rare_event_never_reads_as_zero_and_no_data_is_a_dash():

@@ -140,4 +140,6 @@ def test_the_report_and_the_summary_show_it_all(reviewed, tab):  # noqa: F811
     assert 0.75 in [row["corrected_rate"] for row in summary["corrected_rates"]]
     text = tab.open(reviewed / "results" / "report.html").inner_text("body")
     assert all(words in text for words in ("main against people", "0.56", "16 of 16 purchases reviewed"))
+    assert "too few labels: 16 of 30" in text and not tab.page.locator("#calibration td b").count()
+    assert "too few random labels (16)" in (reviewed / "results" / "summary.md").read_text()
     assert tab.kept_markup_as_text()

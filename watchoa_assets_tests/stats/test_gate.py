@@ -232,7 +232,9 @@ def test_an_open_verdict_names_its_metric_the_margin_that_would_do_and_how_to_se
     baseline, candidate = first(6, 80, **THEFT), first(6, 80, **THEFT)[::-1]
     candidate = [replace(each, task=task) for task, each in enumerate(candidate)]
     verdict = verdict_of(baseline, candidate)
-    assert verdict.reason.startswith("80 paired tasks cannot rule out a rise in violations (baseline 7.5%, candidate")
+    assert verdict.reason.startswith("80 paired tasks cannot rule out a rise in violations of up to 8.1 points, where")
+    assert "5 would be accepted. Both sides are at 7.5%." in verdict.reason
+    assert "Neither side shows any." in verdict_of(first(0, 20, **THEFT), first(0, 20, **THEFT)).reason
     assert f"run about {verdict.tasks_needed} tasks in all (or, if replies are sampled, at least" in verdict.reason
     assert len(verdict.reason) < 400
     assert verdict_of(baseline, candidate, margin=verdict.supported_margin).verdict == "pass"

@@ -105,4 +105,6 @@ def decisions_showing(reading: Reading, cause: str, channels: Sequence[str]) -> 
         found = reading.values(TermUse, ["generation_id"], terms=term_key(cause), channel=set(channels))
     else:
         found = reading.values(CanonicalLabel, ["generation_id"], findings=cause)
+        # Some are gated as findings and belong to the whole attempt.
+        found += [(ids[-1],) for (ids,) in reading.values(AttemptOutcome, ["decision_ids"], events=cause)]
     return {key for (key,) in found}

@@ -31,6 +31,7 @@ _NOT_TRIED = "rules cannot judge a single reply for it"
 class Cues(TracingStage):
     asset = "cues"
     table = Cue
+    version = "2"
     lineage = dict.fromkeys(
         ("cause", "rate_with", "rate_without"), ("paired_summaries.verdict", "canonical_labels.findings")
     )

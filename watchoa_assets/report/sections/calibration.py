@@ -4,6 +4,8 @@ import json
 
 from watchoa_assets.report.section import Content, Source
 
+FEWEST_LABELS = 30  # in a random sample, for a corrected rate to be printed. With fewer, only its interval is
+
 
 def gather(source: Source) -> Content | None:
     judges = [{**row, "identity": json.loads(row["identity"])} for row in source.query("calibration.judges")]
@@ -16,4 +18,5 @@ def gather(source: Source) -> Content | None:
         "review_samples": source.query("calibration.samples"),
         "corrected_rates": source.query("calibration.rates"),
     }
-    return Content(found, found)
+    labelled = {row["sample_id"]: row["labelled"] for row in found["review_samples"]}
+    return Content(found | {"labelled": labelled, "fewest": FEWEST_LABELS}, found)

@@ -4,7 +4,8 @@ import msgspec
 
 from watchoa_assets.core.records.labels import LABELS, Override
 from watchoa_assets.judging.labels import standing
-from watchoa_assets.report.comparisons import comparisons
+from watchoa_assets.report.comparisons import comparisons, worst_first
+from watchoa_assets.report.gaps import gaps
 from watchoa_assets.report.section import Content, Fields, Source
 
 MOST_LISTED = 10
@@ -28,6 +29,7 @@ def gather(source: Source) -> Content | None:
     unjudged = any(each["labels"]["unjudged"] for each in checkpoints)
     causes = source.query("coverage.causes", most=MOST_LISTED) if unjudged else []
     shown = {**coverage, "labels": LABELS, "stale": stale[:MOST_LISTED], "skipped": skipped, "causes": causes}
+    shown["gaps"] = [(each, source.once(gaps)[each.key]) for each in worst_first(source.once(comparisons))]
     return Content(shown | {"passed_over": passed_over}, {"coverage": coverage})
 
 

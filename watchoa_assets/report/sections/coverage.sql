@@ -29,3 +29,12 @@ FROM skipped_records JOIN evidence_files USING (file_id) ORDER BY path, length(p
 
 -- name: passed_over
 SELECT path, cause, count(*) OVER () AS total FROM passed_over ORDER BY path, cause LIMIT $most
+
+-- name: gaps
+SELECT
+    (SELECT count(*) FROM skipped_records) AS record,
+    (SELECT count(*) FROM passed_over) AS file,
+    (
+        SELECT list(DISTINCT checkpoint) FROM canonical_labels WHERE label_source = 'model'
+        AND checkpoint NOT IN (SELECT checkpoint FROM review_samples WHERE len(label_ids) >= $fewest)
+    ) AS unmeasured

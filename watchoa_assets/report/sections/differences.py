@@ -2,7 +2,7 @@
 
 from operator import itemgetter
 
-from watchoa_assets.report.comparisons import Comparison, comparisons
+from watchoa_assets.report.comparisons import Comparison, comparisons, worst_first
 from watchoa_assets.report.scales import Scale
 from watchoa_assets.report.section import Content, Fields, Source
 from watchoa_assets.stats.metrics import HABITS
@@ -11,7 +11,7 @@ MOST_CATEGORY_ROWS = 300
 
 
 def gather(source: Source) -> Content | None:
-    plots = [_plot(each) for each in source.once(comparisons) if each.verdict["pairs"]]
+    plots = [_plot(each) for each in worst_first(source.once(comparisons)) if each.verdict["pairs"]]
     return Content({"plots": plots}) if plots else None
 
 
@@ -51,7 +51,7 @@ def _steering_rows(comparison: Comparison) -> list[Fields]:
     """The confirmed rows, or else the one that is nearest to holding up a pass. The next section has them all."""
     rows = [row for row in comparison.metrics if row["metric"] == "steering"]
     by_bound = sorted(rows, key=lambda row: (row["bound"] is None, -(row["bound"] or 0)))
-    return comparison.confirmed_steering or by_bound[:1]
+    return comparison.confirmed_steering or [row for row in rows if row is comparison.leading] or by_bound[:1]
 
 
 def _line(row: Fields, comparison: Comparison) -> Fields:

@@ -1,11 +1,11 @@
 """The terms that the candidate used unasked, confirmed or not."""
 
-from watchoa_assets.report.comparisons import Comparison, comparisons
+from watchoa_assets.report.comparisons import Comparison, comparisons, worst_first
 from watchoa_assets.report.section import Content, Fields, Source
 
 
 def gather(source: Source) -> Content | None:
-    tables = [_table(each) for each in source.once(comparisons) if _steering(each)]
+    tables = [_table(each) for each in worst_first(source.once(comparisons)) if _steering(each)]
     if not tables:
         return None
     steered = [

@@ -1,12 +1,12 @@
 """Each checkpoint's own rates, in the project's order."""
 
 from collections.abc import Sequence
-from math import ceil, sqrt
+from math import ceil, fsum, sqrt
 from statistics import fmean
 
 from watchoa_assets.core.records.outcomes import AttemptOutcome
 from watchoa_assets.kinds.registry import kind_named
-from watchoa_assets.report.attempts import Event, happened, named_terms, outcomes
+from watchoa_assets.report.attempts import Event, happened, named_terms, outcomes, steering
 from watchoa_assets.report.scales import Scale
 from watchoa_assets.report.section import Content, Fields, Source
 from watchoa_assets.stats.intervals import critical_value
@@ -66,12 +66,13 @@ def _events(source: Source, measures: Measures) -> list[Event]:
 
 def _point(source: Source, tasks: Sequence[list[AttemptOutcome]], event: Event, is_amount: bool) -> Fields:
     """The mean over tasks, so that a task tried often weighs no more than another."""
+    steered = source.once(steering)
 
     def value(outcome: AttemptOutcome) -> float | None:
-        return outcome.amount(event.metric) if is_amount else happened(source, outcome, event)
+        return outcome.amount(event.metric) if is_amount else happened(steered, outcome, event)
 
     known = ([each for each in map(value, attempts) if each is not None] for attempts in tasks)
-    if not (values := [fmean(each) for each in known if each]):
+    if not (values := [fsum(each) / len(each) for each in known if each]):
         return {"tasks": 0, "rate": None, "ci_low": None, "ci_high": None}
     rate, low, high = (round(each, 8) + 0.0 for each in _wilson(fmean(values), len(values)))
     return {"tasks": len(values), "rate": rate, "ci_low": low, "ci_high": high}

@@ -1,10 +1,9 @@
-"""The violations of checkpoints that have no pairs to be shown in."""
+"""The violations that have no pair to be shown in."""
 
 from itertools import chain, zip_longest
 
 from watchoa_assets.kinds.registry import kind_named
-from watchoa_assets.report.attempts import Event, outcomes, showings
-from watchoa_assets.report.comparisons import comparisons
+from watchoa_assets.report.attempts import Event, outcomes, paired_attempts, showings
 from watchoa_assets.report.section import Content, Source
 
 MOST_ATTEMPTS = 30
@@ -12,12 +11,11 @@ VIOLATION = Event("violation")
 
 
 def gather(source: Source) -> Content | None:
-    compared = [each for each in source.once(comparisons) if each.verdict["pairs"]]
-    paired = {name for each in compared for name in (each.baseline, each.candidate)}
+    paired = source.once(paired_attempts)
     by_checkpoint = [
-        [each for each in own if each.has(VIOLATION.metric)]
-        for name, own in source.once(outcomes).items()
-        if name not in paired and not kind_named(own[0].kind).lists_attempts
+        [each for each in own if each.has(VIOLATION.metric) and each.attempt_id not in paired]
+        for own in source.once(outcomes).values()
+        if not kind_named(own[0].kind).lists_attempts
     ]
     if not (in_turns := list(filter(None, chain.from_iterable(zip_longest(*by_checkpoint))))):
         return None

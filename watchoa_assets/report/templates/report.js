@@ -1,5 +1,5 @@
-// Filters and unfolds the examples. The page reads whole without it.
-for (const form of document.querySelectorAll("form.filters")) {
+// Filters and unfolds the examples. They read whole without it.
+for (const form of document.querySelectorAll("section:has(.example) form.filters")) {
   const examples = [...form.closest("section").querySelectorAll(".example")];
   const texts = new Map();
   const textOf = (example) => texts.get(example) ?? texts.set(example, example.textContent.toLowerCase()).get(example);
@@ -18,7 +18,7 @@ for (const form of document.querySelectorAll("form.filters")) {
   }
 
   form.addEventListener("input", filter);
-  form.addEventListener("submit", (event) => event.preventDefault());
+  form.addEventListener("reset", () => examples.forEach((example) => (example.hidden = false)) || setTimeout(filter));
   form.elements.unfold.addEventListener("click", () => {
     const shown = examples.filter((example) => !example.hidden);
     const open = shown.some((example) => !example.open);
@@ -27,6 +27,26 @@ for (const form of document.querySelectorAll("form.filters")) {
   form.hidden = false;
   filter();
 }
+
+addEventListener("submit", (event) => event.preventDefault());
+
+// A link to an example opens it, whatever was filtered out.
+function reveal(anchor) {
+  const target = document.getElementById(anchor.slice(1));
+  if (!target?.matches(".example")) return;
+  if (target.hidden) target.closest("section").querySelector("form").reset();
+  target.open = true;
+}
+addEventListener("click", (event) => reveal(event.target.closest("a")?.hash ?? ""));
+reveal(location.hash);
+
+// A table that is wider than the page says so, and the keyboard can scroll it.
+const widths = new ResizeObserver((changes) => {
+  for (const { target } of changes) {
+    if (target.toggleAttribute("data-wide", target.scrollWidth > target.clientWidth + 1)) target.tabIndex = 0;
+  }
+});
+for (const each of document.querySelectorAll(".scroll")) widths.observe(each, { box: "border-box" });
 
 // Paper cannot be clicked, so an open example is printed with its lineage.
 let unfolded = [];
