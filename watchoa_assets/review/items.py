@@ -7,7 +7,7 @@ from pathlib import Path
 from watchoa_assets.core.project import Project
 from watchoa_assets.core.records.labels import CanonicalLabel, Override
 from watchoa_assets.judging.labels import disagree, in_force, in_order, standing
-from watchoa_assets.kinds.agent import Exhibit, Meanings, Showing
+from watchoa_assets.kinds.agent import AgentKind, Exhibit, Showing
 from watchoa_assets.kinds.registry import exhibits_of, kind_named, kind_of
 from watchoa_assets.report.templating import environment
 from watchoa_assets.review.queues import REASONS, Queued, current_reading
@@ -20,7 +20,7 @@ TEMPLATES = Path(__file__).parent / "templates"
 class ReviewItem:
     entry: Queued
     exhibit: Exhibit
-    meanings: Meanings
+    kind: AgentKind
 
     def html(self, overrides: Sequence[Override] = ()) -> str:
         """`overrides` are the decision's as they are now: others go on labelling during a sitting."""
@@ -52,4 +52,4 @@ def load_items(project: Project, entries: Sequence[Queued]) -> list[ReviewItem]:
         kind = kind_of(project, name) if name in project.config.checkpoints else kind_named(None)  # a search's
         wanted.append((kind, Showing("review" if entry.reasons else "blind", None, [entry.generation_id])))
     exhibits = exhibits_of(reading, wanted, (), ScreenshotFiles(project).picture)
-    return list(map(ReviewItem, entries, exhibits, (kind.meanings for kind, _ in wanted)))
+    return list(map(ReviewItem, entries, exhibits, (kind for kind, _ in wanted)))

@@ -50,7 +50,7 @@ class Sitting:
         item = left[0]
         said = self._visible(on_file.get(item.entry.generation_id, []))
         shown = Shown(item.entry.generation_id, [each.id for each in standing(said)])
-        return progress | {"shown": shown, "html": item.html(said), "meanings": item.meanings._asdict()}
+        return progress | {"shown": shown, "html": item.html(said), "meanings": item.kind.meanings._asdict()}
 
     def label(self, tab: str, shown: Shown, label: str, reason: str) -> str:
         """In a conflict that the reviewer was shown, the label settles it."""

@@ -35,7 +35,7 @@ def export_queue(project: Project, path: Path, decisions: Sequence[ReviewItem], 
 
 
 def meanings_of(decisions: Sequence[ReviewItem]) -> list[tuple[str, str]]:
-    kinds = dict.fromkeys(each.meanings for each in decisions)
+    kinds = dict.fromkeys(each.kind.meanings for each in decisions)
     return [pair for meanings in kinds for pair in meanings._asdict().items()]
 
 
