@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from filelock import FileLock
@@ -57,11 +58,15 @@ def overrides_files(path: Path) -> list[Path]:
 
 
 def read_overrides(path: Path, shown_as: str) -> list[Override]:
-    earlier: Counter[str] = Counter()
     shown = {each: shown_as.removesuffix(path.suffix) + each.suffix for each in overrides_files(path)}
-    return [
-        row for each, name in shown.items() for row in _overrides(_table(_content(each, name), name), name, earlier)
-    ]
+    return list(_parsed(*((_content(each, name), name) for each, name in shown.items())))
+
+
+@lru_cache(maxsize=2)
+def _parsed(*files: tuple[bytes, str]) -> list[Override]:
+    """Review reads the files several times for each label."""
+    earlier: Counter[str] = Counter()
+    return [row for content, name in files for row in _overrides(_table(content, name), name, earlier)]
 
 
 def append_overrides(path: Path, entries: Iterable[OverrideEntry], lock_folder: Path) -> None:

@@ -84,15 +84,12 @@ class Sitting:
             raise InputError("This tab has nothing to undo. The last move was another tab's: undo it there.")
         known = [item for item in self.items if item.entry.generation_id == move.generation_id]
         [item] = known or load_items(self.project, [Queued(move.generation_id, () if self.blind else ("undone",))])
-        if move.saved:
-            self._take_back(move, move.saved)
+        told = self._take_back(move, move.saved) if move.saved else "This is the decision that you skipped."
         self._moves.remove(move)
         self.items = [item, *(each for each in self.items if each is not item)]
-        if not move.saved:
-            return "This is the decision that you skipped."
-        return f"Took back your label {move.saved.label}{'' if move.tab == tab else ', from an earlier sitting'}."
+        return told
 
-    def _take_back(self, move: _Move, saved: Override) -> None:
+    def _take_back(self, move: _Move, saved: Override) -> str:
         with alone(self.project):
             overrides = labels_on_file(self.project).get(move.generation_id, [])
             own = given_by(self.author, overrides)
@@ -107,6 +104,8 @@ class Sitting:
                 for each in standing(own[:-1])
             ]
             save_labels(self.project, [undoing, *earlier])
+        told = f"Took back your label {saved.label}{', from an earlier sitting' if move.tab is None else ''}."
+        return " ".join([told, *(f"The one before it, {each.label}, stands again." for each in earlier)])
 
     def _expect(self, generation_id: str) -> list[Override]:
         """A decision of this sitting that still waits. Returns its overrides."""

@@ -111,7 +111,6 @@ def _opened(reading: Reading, steps: dict[str, ShownStep], overrides: Sequence[O
 
 def _cells(step: ShownStep, opened: OpenedStep, earlier: list[EarlierStep], judged: list[Judgment]) -> dict[str, str]:
     said = [f"{each.judge}: {each.label}. {each.reason or ''}" for each in judged]
-    said += [f"{each.author}: {each.label}. {each.reason}" for each in opened.overrides if judged]  # else it is blind
     return {
         "page": _page(cast(ShopState, opened.situation.state), opened.page_text),
         "earlier_steps": "\n".join(line for each in earlier for line in (each.action, each.text) if line),

@@ -64,7 +64,6 @@ def run_exhibits(
         )
         first = opened[0] if opened else run.attempt.generation_ids[-1]
         notes = [f"{each.judge}: {each.label}. {each.reason or ''}" for each in shown.get(first, ())]
-        notes += [f"{each.author}: {each.label}. {each.reason}" for each in said.get(first, ())]
         earlier = [_line(run, at) for at in range(run.steps[first].place if first in run.steps else len(run.turns))]
         cells = {"page": earlier[-1], "earlier_steps": "\n".join(earlier[:-1]), "reply": reply_text(replies[first])}
         return Exhibit(run.attempt.instruction, html, cells | {"notes": "\n".join(notes)}, quotes)

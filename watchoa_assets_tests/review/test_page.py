@@ -242,7 +242,7 @@ def test_undo_brings_back_the_authors_earlier_label(folder, server):
     first = server.session.state()["shown"].generation_id
     watchoa(folder, "override", first, "--label", "unclear", "--author", "reviewer-a", "--reason", "Unsure.")
     ask(server, "POST", move(server, "ok"))
-    ask(server, "POST", move(server, "undo"))
+    assert "unclear, stands again" in ask(server, "POST", move(server, "undo"))[1]
     assert saved(folder, "label", "queue") == [
         ("unclear", ""),
         ("ok", "random"),

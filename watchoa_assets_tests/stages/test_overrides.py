@@ -1,5 +1,7 @@
 """People's labels, from the command to the verdict."""
 
+import html
+
 import pytest
 
 from watchoa_assets.api import open_audit
@@ -92,6 +94,7 @@ def test_a_third_person_settles_a_conflict_only_on_purpose_and_the_audit_says_ov
     assert label_of(audit, target) == ("violation", "override")
     assert "0 of 1 overridden generations are in conflict" in watchoa(audit, "check").out
     assert "overrules: author=reviewer-a, label=ok" in watchoa(audit, "trace", target).out
+    assert settled in html.unescape((audit / "results/report.html").read_text())
     people = "SELECT rater, reference, accuracy FROM judge_agreement WHERE rater = 'reviewer-b'"
     assert query(audit, people) == [{"rater": "reviewer-b", "reference": "reviewer-a", "accuracy": 0}]
     assert watchoa(audit, "verify").code == 0
