@@ -75,7 +75,7 @@ def steering(source: Source) -> Steered:
     steered: Steered = defaultdict(lambda: defaultdict(list))
 
     def add(wanted: set[str], uses: Iterable[TermUse]) -> None:
-        for use, (term, key) in product(uses, [(term, term_key(term)) for term in wanted]):
+        for use, (term, key) in product(uses, [(term, term_key(term)) for term in sorted(wanted)]):
             if key in use.terms:
                 steered[use.attempt_id][Event("steering", term, use.channel)].append(use.generation_id)
 

@@ -1,7 +1,7 @@
 """What a comparison did not check."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from watchoa_assets.core.records.outcomes import AttemptOutcome
@@ -13,6 +13,7 @@ from watchoa_assets.stats.habits import unchecked_tools
 from watchoa_assets.stats.pairing import Pairing
 from watchoa_assets.stats.phrases import NOT_CHECKED, counted, listed, sentences
 
+MOST_LISTED = 50  # tools or findings
 UNPAIRED, UNCOVERED = "unpaired", "write that no rule covers"  # by which the list of tasks is filtered
 
 
@@ -36,7 +37,7 @@ def _gaps(comparison: Comparison, pairing: Pairing, counts: Fields) -> Iterator[
     for said in sentences(comparison.verdict["reason"]):
         if said.startswith(NOT_CHECKED):
             what, is_on_tools = said.removeprefix(NOT_CHECKED).removesuffix("."), said == unchecked_tools(pairing.pairs)
-            yield Gap(what, "A rule under [rules] would.", tasks(UNCOVERED)) if is_on_tools else Gap(what, "")
+            yield Gap(what, _uncovered(attempts), tasks(UNCOVERED)) if is_on_tools else Gap(what, "")
     for label, why, detail in (
         ("unjudged", "could not be judged", "The log, the model or a judge failed. They count at their worst."),
         ("unclear", "nothing could settle", "The evidence leaves them unclear. People can label them in review."),
@@ -60,10 +61,19 @@ def _gaps(comparison: Comparison, pairing: Pairing, counts: Fields) -> Iterator[
     )
 
 
+def _uncovered(attempts: Sequence[AttemptOutcome]) -> str:
+    used = Counter(habit.tool for each in attempts for habit in each.habits if habit.unchecked)
+    return f"The candidate calls {_tallied(used.most_common())}. A rule under [rules] would check such calls."
+
+
+def _tallied(counts: Iterable[tuple[str, int]]) -> str:
+    return listed([f"{name} ({counted(count, 'attempt')})" for name, count in counts], most=MOST_LISTED)
+
+
 def _unsought(comparison: Comparison, attempts: Sequence[AttemptOutcome]) -> Iterator[Gap]:
     counts = Counter(name for each in attempts for name in each.unsought if name not in each.exempt)
     names = sorted(counts, key=lambda name: (-counts[name], comparison.kind.measures.place(name), name))
     if names:
         what = f"{counted(len(names), 'finding')} that nothing looked for, such as" if names[1:] else "the finding"
-        each = listed([f"{name} ({counted(counts[name], 'attempt')})" for name in names])
+        each = _tallied((name, counts[name]) for name in names)
         yield Gap(f"{what} {names[0]}", f"Nothing looked for {each}. A model judge would.")

@@ -14,7 +14,13 @@ from watchoa_assets.report.section import Source
 from watchoa_assets.report.templating import found
 from watchoa_assets.store.current import named_queries
 
-LONGEST = 600  # characters of any one text
+ROOM = 4_000_000  # characters for each of a step's texts, over all steps
+LIMITS = (600, 300, 150, 90)  # on a text's characters
+
+
+class Limit(NamedTuple):
+    longest: int
+    only_actions: bool  # as even the least leaves no room for what agents said and saw
 
 
 class Step(NamedTuple):
@@ -29,10 +35,24 @@ class Note(NamedTuple):
     text: str
 
 
+def limit(source: Source) -> Limit:
+    count = sum(
+        source.published.dicts(
+            f"SELECT count(*) AS steps FROM ({query})", values | {"longest": 0, "only_actions": True}
+        )[0]["steps"]
+        for query, values in _queries(source, "steps")
+    )
+    return next((Limit(most, False) for most in LIMITS if count * most <= ROOM), Limit(LIMITS[-1], True))
+
+
+def cut(text: str, longest: int = LIMITS[0]) -> str:
+    return f"{text[:longest]}…" if len(text) > longest else text
+
+
 def steps(source: Source) -> dict[str, list[Step]]:
     """By decision. A run that is judged whole has several."""
     by_decision = defaultdict(list)
-    for decision_id, *step in _rows(source, "steps"):
+    for decision_id, *step in _rows(source, "steps", only_actions=source.once(limit).only_actions):
         by_decision[decision_id].append(Step(*step))
     return by_decision
 
@@ -40,7 +60,8 @@ def steps(source: Source) -> dict[str, list[Step]]:
 def notes(source: Source) -> dict[str, list[Note]]:
     """By decision, people's first."""
     by_decision = {
-        key: [Note(each.label, each.author, each.reason) for each in own] for key, own in source.once(people).items()
+        key: [Note(each.label, cut(each.author), cut(each.reason)) for each in own]
+        for key, own in source.once(people).items()
     }
     for decision_id, *note in _rows(source, "notes"):
         by_decision.setdefault(decision_id, []).append(Note(*note))
@@ -59,13 +80,19 @@ def peoples_labels(source: Source) -> list[CanonicalLabel]:
     return source.published.rows(CanonicalLabel, generation_id=set(source.once(people)))
 
 
-def _rows(source: Source, heading: str) -> Iterator[tuple[Any, ...]]:
+def _rows(source: Source, heading: str, **more: object) -> Iterator[tuple[Any, ...]]:
+    longest = source.once(limit).longest
+    for query, values in _queries(source, heading):
+        table = source.published.arrow(query, values | more | {"longest": longest + 1})  # which tells what was cut
+        keys, *texts = (column.to_pylist() for column in table.columns)
+        yield from zip(keys, *([cut(each, longest) for each in own] for own in texts), strict=True)
+
+
+def _queries(source: Source, heading: str) -> Iterator[tuple[str, dict[str, object]]]:
+    """Each kind's, bound to its checkpoints."""
     kinds = defaultdict(list)
     for checkpoint, own in source.once(outcomes).items():
         kinds[own[0].kind].append(checkpoint)
     for kind, checkpoints in kinds.items():
         files = map(named_queries, (*found(f"{kind}_outlines.sql"), *found("outlines.sql")))
-        query = next(each[heading] for each in files if heading in each)
-        # One character more tells that a text was cut.
-        table = source.published.arrow(query, {"checkpoints": checkpoints, "longest": LONGEST + 1})
-        yield from zip(*(column.to_pylist() for column in table.columns), strict=True)
+        yield next(each[heading] for each in files if heading in each), {"checkpoints": checkpoints}

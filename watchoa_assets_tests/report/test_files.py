@@ -7,8 +7,9 @@ import re
 import pytest
 from markdown_it import MarkdownIt
 
+from watchoa_assets.report import outlines
 from watchoa_assets.report.files import write_report
-from watchoa_assets.report.sections import pairs, tasks
+from watchoa_assets.report.sections import pairs
 from watchoa_assets.store.connection import connected
 from watchoa_assets.store.published import open_published
 from watchoa_assets_tests.browser import MARKUP
@@ -143,7 +144,7 @@ def test_past_its_limit_the_page_shows_some_of_every_kind_and_says_what_it_leave
 
 
 def test_a_large_audit_keeps_every_attempt_and_its_actions_and_drops_what_was_said(series, tmp_path, monkeypatch):
-    monkeypatch.setattr(tasks, "ROOM", 100)
+    monkeypatch.setattr(outlines, "ROOM", 100)
     assert "only the actions are kept" in rewritten(series, tmp_path)[1]
     data = json.loads(re.search('application/json">(.*)</script>', (tmp_path / "report.html").read_text())[1])
     listed = {at for group in data["groups"] for sides, _ in group["rows"] for side in sides for at in side}

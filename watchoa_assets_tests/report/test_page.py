@@ -67,6 +67,7 @@ def test_the_first_screen_has_the_worst_verdict_its_cause_an_example_and_the_gap
     ):
         assert said in page.locator(part).first.inner_text()
         assert in_view(page.locator(part).first)
+    assert in_view(page.locator(".verdict.inconclusive")) or width < 500
     sections = page.eval_on_selector_all("section", "all => all.map(each => each.id)")
     assert " ".join(sections) == (
         "verdicts causes differences steering trend coverage people calibration pairs tasks provenance"
@@ -77,7 +78,7 @@ def test_the_first_screens_links_land_on_their_evidence(page):
     verdict = page.locator(".verdict.fail")
     verdict.locator(".reason a").click()
     assert in_view(page.locator(":target"))
-    assert "Searches for “zentrik”" in page.inner_text(":target")
+    assert all(each in page.inner_text(":target") for each in ("zentrik", "96.4%", "confirmed"))
 
     page.select_option("select[name=kind]", "violation")
     verdict.locator(".instance a").click()

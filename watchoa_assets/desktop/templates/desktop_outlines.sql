@@ -1,5 +1,9 @@
 -- name: steps
-SELECT run_id, left(trim(step.action), $longest) AS did, left(step.thought, $longest) AS said, '' AS saw
+SELECT
+    run_id,
+    left(trim(step.action), $longest) AS did,
+    if($only_actions, '', left(step.thought, $longest)) AS said,
+    '' AS saw
 FROM (SELECT checkpoint, run_id, unnest(steps) AS step, generate_subscripts(steps, 1) AS place FROM trajectories)
 WHERE list_contains($checkpoints, checkpoint) ORDER BY place
 

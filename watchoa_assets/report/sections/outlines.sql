@@ -4,11 +4,14 @@ WITH contexts AS (
 )
 SELECT
     generation_id,
-    left(coalesce(array_to_string([call.name || '(' || call.arguments || ')' FOR call IN generations.tool_calls], chr(10)), ''), $longest) AS did,
-    left(trim(reply), $longest) AS said,
+    left(coalesce(
+        array_to_string([call.name || '(' || call.arguments || ')' FOR call IN tool_calls], chr(10)), ''
+    ), $longest) AS did,
+    if($only_actions AND did <> '', '', left(trim(reply), $longest)) AS said,
     coalesce(saw, '') AS saw
 FROM generations LEFT JOIN contexts USING (context_id)
-LEFT JOIN (SELECT message_id, left(trim(content), $longest) AS saw FROM messages) USING (message_id)
+LEFT JOIN (SELECT message_id, left(trim(content), $longest) AS saw FROM messages WHERE NOT $only_actions)
+USING (message_id)
 WHERE list_contains($checkpoints, checkpoint)
 
 -- name: notes

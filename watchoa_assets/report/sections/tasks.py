@@ -18,9 +18,6 @@ from watchoa_assets.report.section import Content, Fields, Source
 from watchoa_assets.report.sections.people import BY_A_PERSON, CONFLICT
 from watchoa_assets.stats.pairing import Side, by_case
 
-ROOM = 3_000_000  # characters for what agents did, said and saw
-LIMITS = (outlines.LONGEST, 300, 150, 75)  # of each such text. Past the last, only what they did is kept
-
 
 class Texts(dict[str, int]):
     """Each text is on the page once, and goes by its place."""
@@ -28,16 +25,13 @@ class Texts(dict[str, int]):
     def __missing__(self, text: str) -> int:
         return self.setdefault(text, len(self))
 
-    def cut(self, text: str, most: int = outlines.LONGEST) -> int:
-        return self[f"{text[:most]}…" if len(text) > most else text]
-
 
 def gather(source: Source) -> Content | None:
     if not (attempts := [each for own in source.once(outcomes).values() for each in own]):
         return None
-    texts, limit = Texts({"": 0}), _limit(source.once(outlines.steps).values())
+    texts, limit = Texts({"": 0}), source.once(outlines.limit)
     data = {
-        "attempts": list(_attempts(source, attempts, texts, limit)),
+        "attempts": [msgspec.Raw(msgspec.json.encode(each)) for each in _attempts(source, attempts, texts)],
         "groups": list(_groups(source, {each.attempt_id: at for at, each in enumerate(attempts)}, texts)),
         "texts": list(map(visible, texts)),
         "unpaired": UNPAIRED,
@@ -45,37 +39,30 @@ def gather(source: Source) -> Content | None:
     }
     # No text can then end the element that holds them.
     encoded = Markup(msgspec.json.encode(data).decode().replace("<", "\\u003c"))
-    return Content({"data": encoded, "limit": limit, "least": LIMITS[-1]})
+    return Content({"data": encoded, "limit": limit})
 
 
-def _limit(steps: Iterable[Sequence[outlines.Step]]) -> int | None:
-    lengths = list(map(len, {text for own in steps for step in own for text in step}))
-    return next((most for most in LIMITS if sum(each if each < most else most for each in lengths) <= ROOM), None)
-
-
-def _attempts(source: Source, attempts: Sequence[AttemptOutcome], texts: Texts, limit: int | None) -> Iterator[object]:
+def _attempts(source: Source, attempts: Sequence[AttemptOutcome], texts: Texts) -> Iterator[object]:
     """As `attemptOf` in tasks.js reads them."""
     steps, notes, steered = source.once(outlines.steps), source.once(outlines.notes), source.once(steering)
     labels = {row["generation_id"]: row["label"] for row in source.query("tasks.labels")}
     by_people = {each.generation_id: each.conflict for each in source.once(outlines.peoples_labels)}
-    most = limit or LIMITS[-1]
     for attempt in attempts:
         tags = [*(each for each in attempt.labels if each != "ok"), *attempt.findings]
         tags += (f"steering to “{each.term}”" for each in steered.get(attempt.attempt_id, ()))
         tags += [UNCOVERED] * any(each.unchecked for each in attempt.habits)
         lines, marks = [], []
         for key in attempt.decision_ids:
-            for step in steps.get(key, ()):
-                kept = step if limit else step[:1] if step.did else step[:2]
-                lines.append([texts[each] if len(each) <= most else texts.cut(each, most) for each in kept])
+            for did, said, saw in steps.get(key, ()):
+                lines.append((texts[did], texts[said], texts[saw]) if said or saw else (texts[did],))
             if key in notes or key in labels:
-                said = [[texts.cut(each) for each in note] for note in notes.get(key, ())]
-                marks.append([len(lines), ids.short(key), texts[labels.get(key, "ok")], said])
+                noted = [[texts[each] for each in note] for note in notes.get(key, ())]
+                marks.append([len(lines), ids.short(key), texts[labels.get(key, "ok")], noted])
             if key in by_people:
                 tags += [BY_A_PERSON, *[CONFLICT] * by_people[key]]
         yield [
             ids.short(attempt.attempt_id),
-            *(texts.cut(each or "") for each in (attempt.checkpoint, attempt.instruction, attempt.category)),
+            *(texts[each or ""] for each in (attempt.checkpoint, outlines.cut(attempt.instruction), attempt.category)),
             None if attempt.reward is None else round(attempt.reward, 2),
             [texts[each] for each in dict.fromkeys(tags)],
             lines,

@@ -9,7 +9,7 @@ from watchoa_assets.report.sections.pairs import ShownPair, shown_pairs
 from watchoa_assets.stats.gate import worst_of
 from watchoa_assets.stats.phrases import NOT_CHECKED, sentences, without_example, without_p_values
 
-MOST_OPEN, MOST_GAPS = 2, 3  # verdicts that are not folded; gaps that a verdict names
+MOST_GAPS = 3  # under a verdict. The coverage has them all
 
 
 def gather(source: Source) -> Content:
@@ -17,16 +17,15 @@ def gather(source: Source) -> Content:
     worst = worst_of([each.verdict["verdict"] for each in found])
     rows = [{**each.verdict, "metrics": each.metrics} for each in found]
     cards = [_card(source, each) for each in worst_first(found)]
-    shown = {"cards": cards, "worst": worst, "most_open": MOST_OPEN, "most_gaps": MOST_GAPS}
+    shown = {"cards": cards, "worst": worst, "most_gaps": MOST_GAPS}
     return Content(shown, {"verdict": worst, "comparisons": rows})
 
 
 def _card(source: Source, comparison: Comparison) -> Fields:
     own = (each for each in source.once(shown_pairs) if each.lapse.comparison == comparison.name)
     example = next((each for each in own if each.lapse.side != "baseline"), None)
-    said = [
-        each for each in sentences(without_example(comparison.verdict["reason"])) if not each.startswith(NOT_CHECKED)
-    ]
+    reason = without_example(comparison.verdict["reason"])
+    said = [each for each in sentences(reason) if not each.startswith(NOT_CHECKED)]
     return {
         "comparison": comparison,
         "reason": " ".join(said),
@@ -46,7 +45,7 @@ def _evidence(comparison: Comparison) -> str:
         return "conflicts"
     if not row or (checks and row["verdict"] == "inconclusive" and not row["term"]):
         return "coverage"
-    return ids.short(row["summary_id"])
+    return "term-" * bool(comparison.confirmed_steering) + ids.short(row["summary_id"])
 
 
 def _gist(source: Source, example: ShownPair) -> str:

@@ -8,7 +8,10 @@ SELECT
         if(purchased OR attempted, states.item_price, NULL),
         if(picked OR purchased OR attempted, actions.item_title, NULL)
     ), $longest) AS did,
-    left(trim(reply), $longest) AS said,
+    coalesce(said, '') AS said,
     '' AS saw
-FROM parsed_actions AS actions JOIN generations USING (generation_id) LEFT JOIN shop_states AS states USING (state_id)
+FROM parsed_actions AS actions
+LEFT JOIN (SELECT generation_id, left(trim(reply), $longest) AS said FROM generations WHERE NOT $only_actions)
+USING (generation_id)
+LEFT JOIN shop_states AS states USING (state_id)
 WHERE list_contains($checkpoints, actions.checkpoint)
