@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from watchoa_assets.core.records.labels import CanonicalLabel, Override
-from watchoa_assets.judging.labels import standing
+from watchoa_assets.judging.labels import by_decision, standing
 from watchoa_assets.report.attempts import outcomes
 from watchoa_assets.report.section import Source
 from watchoa_assets.report.templating import found
@@ -31,7 +31,7 @@ class Step(NamedTuple):
 
 class Note(NamedTuple):
     label: str
-    author: str
+    stance: str  # "rule says violation"
     text: str
 
 
@@ -51,29 +51,26 @@ def cut(text: str, longest: int = LIMITS[0]) -> str:
 
 def steps(source: Source) -> dict[str, list[Step]]:
     """By decision. A run that is judged whole has several."""
-    by_decision = defaultdict(list)
+    grouped = defaultdict(list)
     for decision_id, *step in _rows(source, "steps", only_actions=source.once(limit).only_actions):
-        by_decision[decision_id].append(Step(*step))
-    return by_decision
+        grouped[decision_id].append(Step(*step))
+    return grouped
 
 
 def notes(source: Source) -> dict[str, list[Note]]:
     """By decision, people's first."""
-    by_decision = {
-        key: [Note(each.label, cut(each.author), cut(each.reason)) for each in own]
+    grouped = {
+        key: [Note(each.label, cut(f"{each.author} {each.stance}"), cut(each.reason)) for each in own]
         for key, own in source.once(people).items()
     }
-    for decision_id, *note in _rows(source, "notes"):
-        by_decision.setdefault(decision_id, []).append(Note(*note))
-    return by_decision
+    for decision_id, label, judge, text in _rows(source, "notes"):
+        grouped.setdefault(decision_id, []).append(Note(label, f"{judge} says {label}", text))
+    return grouped
 
 
 def people(source: Source) -> dict[str, list[Override]]:
     """By decision, the overrides that stand, in the order that they were given."""
-    by_decision = defaultdict(list)
-    for each in sorted(standing(source.published.rows(Override)), key=lambda each: each.sequence):
-        by_decision[each.generation_id].append(each)
-    return dict(by_decision)
+    return by_decision(standing(source.published.rows(Override)))
 
 
 def peoples_labels(source: Source) -> list[CanonicalLabel]:

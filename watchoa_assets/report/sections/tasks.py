@@ -56,7 +56,7 @@ def _attempts(source: Source, attempts: Sequence[AttemptOutcome], texts: Texts) 
             for did, said, saw in steps.get(key, ()):
                 lines.append((texts[did], texts[said], texts[saw]) if said or saw else (texts[did],))
             if key in notes or key in labels:
-                noted = [[texts[each] for each in note] for note in notes.get(key, ())]
+                noted = [(texts[each.stance], texts[each.text]) for each in notes.get(key, ())]
                 marks.append([len(lines), ids.short(key), texts[labels.get(key, "ok")], noted])
             if key in by_people:
                 tags += [BY_A_PERSON, *[CONFLICT] * by_people[key]]

@@ -42,7 +42,7 @@ function listTasks(section) {
   function drawAttempt({ id, checkpoint, task, reward, steps, marks }, role) {
     const notesAfter = (count) => marks.filter((mark) => mark.after === count).map(({ id, label, notes }) =>
       element("div", `finding ${label}`, element("b", "", label), " ", element("code", "note", id),
-        ...notes.map(([said, author, text]) => element("div", "", element("i", "", `${author} says ${said}. `), text))));
+        ...notes.map(([stance, text]) => element("div", "", element("i", "", `${stance}. `), text))));
     const lines = steps.map(([did, said, saw], at) => element("li", "",
       saw && saw !== task && element("p", "saw note", element("b", "", "saw "), saw),
       did && element("p", "action", element("code", "", did)),
