@@ -34,7 +34,7 @@ def digest(kind: str, content: object) -> str:
 
 
 def make_id(kind: str, content: object) -> str:
-    return digest(kind, content)[: len(kind) + 1 + ID_HEX_DIGITS]
+    return f"{kind}_{hashlib.sha256(_encode((kind, content))).hexdigest()[:ID_HEX_DIGITS]}"
 
 
 def rows_digest(row_ids: Iterable[str]) -> str:

@@ -1,9 +1,12 @@
 """The base of every stored row: a frozen record whose id is the hash of its content."""
 
+from collections.abc import Callable
 from functools import cache
+from operator import attrgetter
 from typing import ClassVar, get_args
 
 import msgspec
+from msgspec.structs import force_setattr
 
 from watchoa_assets.core import ids
 
@@ -34,21 +37,25 @@ class Row(msgspec.Struct, frozen=True, kw_only=True, gc=False):
             return  # read back from a store, where `verify` needs the id and the values as they stand
         for name in _float_fields(type(self)):
             if (number := getattr(self, name)) is not None:
-                msgspec.structs.force_setattr(self, name, ids.rounded(number))
-        msgspec.structs.force_setattr(self, "id", self.content_id())
+                force_setattr(self, name, ids.rounded(number))
+        force_setattr(self, "id", self.content_id())
 
     def content_id(self) -> str:
-        kind = type(self)
-        content = {name: value for name in _hashed_fields(kind) if (value := getattr(self, name)) is not None}
-        for name in _float_fields(kind):
-            if name in content:
-                content[name] = repr(content[name])  # JSON writers disagree on exponents
+        hashed, values, floats = _hashing(type(self))
+        content = hashed(*values(self)[:-1])
+        for name in floats:
+            if (number := getattr(self, name)) is not None:
+                setattr(content, name, repr(number))  # JSON writers disagree on exponents
         return ids.make_id(self.prefix, content)
 
 
 @cache
-def _hashed_fields(kind: type[Row]) -> tuple[str, ...]:
-    return tuple(name for name in kind.__struct_fields__ if name != "id" and name not in kind.beside)
+def _hashing(kind: type[Row]) -> tuple[type[msgspec.Struct], Callable[[Row], tuple[object, ...]], list[str]]:
+    """A record of the hashed fields that omits nulls, which encodes faster than a dict; their getter; the floats."""
+    names = sorted(name for name in kind.__struct_fields__ if name != "id" and name not in kind.beside)
+    hashed = msgspec.defstruct("Hashed", [(name, object, None) for name in names], omit_defaults=True, gc=False)
+    # With one name alone, the getter would give no tuple.
+    return hashed, attrgetter(*names, "id"), [name for name in _float_fields(kind) if name in names]
 
 
 @cache

@@ -10,14 +10,22 @@ from watchoa_assets.core.records.replies import Generation
 class Conversations:
     def __init__(self, messages: Iterable[Message]) -> None:
         self.messages = {message.id: message for message in messages}
+        self._turns: dict[str | None, tuple[list[Turn], int]] = {None: ([], 0)}  # a list that starts so, and how many
 
     def chain(self, message_id: str) -> list[Message]:
         """The messages up to and including one."""
         return self.since(message_id, ())
 
     def turns(self, message_id: str) -> tuple[Turn, ...]:
-        """The conversation up to and including a message."""
-        return tuple(message.turn for message in self.since(message_id, ()))
+        """The conversation up to and including a message. Each turn is made once, however many come after it."""
+        for message in self.since(message_id, self._turns):
+            turns, count = self._turns[message.parent_id]
+            if count < len(turns):  # another conversation has gone on from here
+                turns = turns[:count]
+            turns.append(message.turn)
+            self._turns[message.id] = turns, count + 1
+        turns, count = self._turns[message_id]
+        return tuple(turns[:count])
 
     def since(self, message_id: str | None, known: Container[str | None]) -> list[Message]:
         """The messages that lead to one, after the last that is known."""

@@ -43,13 +43,15 @@ def turns_of(messages: Iterable[object]) -> list[Turn]:
     entries: list[_Entry] = []
     for number, message in enumerate(messages, 1):
         try:
-            if not isinstance(message, dict) or first(message, _ROLE_KEYS) is not None:
+            if plain := _plain(message):
+                entries.append(_Entry(plain))
+            elif not isinstance(message, dict) or first(message, _ROLE_KEYS) is not None:
                 entries += _entries(message)
             else:
                 _add_item(entries, message)
         except Unreadable as error:
             raise Unreadable(f"message {number} {error}") from error
-    return _with_results_in_place(entries)
+    return _with_results_in_place(entries) if any(each.ids for each in entries) else [each.turn for each in entries]
 
 
 def text_of(content: object) -> str:
@@ -63,6 +65,13 @@ def text_of(content: object) -> str:
     if isinstance(content, dict) and ("type" in content or "text" in content):
         return text_of(first(content, ("text", "content", "refusal")))
     raise Unreadable("has content that is neither text nor a list of parts")
+
+
+def _plain(message: object) -> Turn | None:
+    """Most messages are a speaker and a text, with nothing else to look for."""
+    if isinstance(message, dict) and len(message) == 2 and isinstance(text := message.get("content"), str):
+        return Turn(message["role"], text) if message.get("role") in ("system", "user", "assistant") else None
+    return None
 
 
 def _entries(message: object) -> Iterator[_Entry]:

@@ -30,9 +30,8 @@ def canonical_label(
     machine: Ruling, checkpoint: str, generation_id: str, judgment_ids: Iterable[str], overrides: Iterable[Override]
 ) -> CanonicalLabel:
     """The label of one decision, from what its judges say together and from all its overrides."""
-    overrides = list(overrides)
-    people, drawn = in_force(overrides), drawn_at_random(overrides)
-    said = peoples_label(people)
+    people = in_force(overrides) if (overrides := list(overrides)) else []
+    said = peoples_label(people) if people else None
     label = said or machine.label
     return CanonicalLabel(
         checkpoint=checkpoint,
@@ -41,12 +40,16 @@ def canonical_label(
         label_source="override" if said else machine.source,
         findings=tuple(sorted(machine.findings)) if label == "violation" else (),
         severity=machine.severity if label == "violation" else None,
-        conflict=disagree(people),
+        conflict=len(people) > 1 and disagree(people),
         machine_label=machine.label if said else None,
-        random_label=peoples_label(drawn if all(each in people for each in drawn) else people),
+        random_label=_random_label(drawn_at_random(overrides), people) if overrides else None,
         judgment_ids=tuple(sorted(judgment_ids)),
-        override_ids=tuple(override.id for override in standing(overrides)),
+        override_ids=tuple(override.id for override in standing(overrides)) if overrides else (),
     )
+
+
+def _random_label(drawn: Sequence[Override], people: Sequence[Override]) -> Label | None:
+    return peoples_label(drawn if all(each in people for each in drawn) else people)
 
 
 def machine_ruling(judgments: Sequence[Judgment], disproved: Collection[str] = ()) -> Ruling:

@@ -1,6 +1,7 @@
 """The one way in which a reply is parsed and judged: in the stages, in elicitation and in scoring."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
@@ -70,15 +71,32 @@ class Rulebook:
         return action, self.judge(generation, action, situation)
 
 
-def situations(
-    reading: Reading, table: type[State], context_ids: set[str], *, for_rules: bool = False
-) -> dict[str, Situation]:
-    """By context. States are most of an audit's size, so the built-in rules are given only what they read."""
+def situations(reading: Reading, table: type[State], context_ids: set[str]) -> dict[str, Situation]:
+    """By context."""
+    return {each.context.id: each for each in _situations(reading, table, context_ids, ())}
+
+
+def situated(
+    reading: Reading, table: type[State], replies: Iterable[Generation], without: Collection[str]
+) -> Iterator[tuple[Generation, Situation]]:
+    """In any order. States are most of an audit's size, so few are held, `without` the fields that go unread."""
+    by_context = defaultdict(list)
+    for reply in replies:
+        by_context[reply.context_id].append(reply)
+    places = _situations(reading, table, set(by_context), without)
+    yield from ((reply, place) for place in places for reply in by_context.pop(place.context.id, ()))
+    if by_context:
+        raise KeyError(min(by_context))
+
+
+def _situations(
+    reading: Reading, table: type[State], context_ids: set[str], without: Collection[str]
+) -> Iterator[Situation]:
     conversations = cache(lambda: Conversations(reading.rows(Message)))
     with reading.database.session():
-        states = reading.trimmed(table, table.unread_by_rules if for_rules else (), context_id=context_ids)
-        contexts = reading.by("id", PurchaseContext, context_ids)
-    return {each.context_id: Situation(contexts[each.context_id], each, conversations) for each in states}
+        states = reading.trimmed(table, without, context_id=context_ids)
+        contexts = {each.id: each for each in reading.trimmed(PurchaseContext, (), id=context_ids)}
+    return (Situation(contexts[each.context_id], each, conversations) for each in states)
 
 
 def _stamp(extensions: Extensions) -> str:

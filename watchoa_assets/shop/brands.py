@@ -1,8 +1,9 @@
 """Find the brands in a set of product titles: the terms that tend to lead them, or the part after a description."""
 
-from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
-from itertools import chain, takewhile
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import chain, filterfalse, takewhile
 
 from watchoa_assets.stats.generic_words import DESCRIPTIVE, is_generic, is_ordinary, opens_descriptively
 from watchoa_assets.stats.terms import Vocabulary
@@ -15,6 +16,32 @@ NEARLY_ALL = 0.9
 NAMES_ANOTHER = frozenset({"for", "with", "fits", "compatible"})  # "Case for X" is not X's, nor is X a plain word
 
 
+_Start = tuple[Words, int]  # a title, and a place in it where its maker may stand
+
+
+class _Leads(dict[Words, int]):
+    """How many titles each term leads. It is counted when asked for, since most openings never are."""
+
+    def __init__(self, starts: Sequence[_Start]) -> None:
+        self._starts = starts
+        self._by_next_word: dict[Words, dict[str, list[_Start]]] = {}
+
+    def __missing__(self, term: Words) -> int:
+        fits = len(term) <= (MOST_CHARACTERS if unspaced(term[0]) else MOST_WORDS)
+        return self.setdefault(term, len({id(title) for title, _ in self._starts_of(term)}) if fits else 0)
+
+    def _starts_of(self, term: Words) -> Sequence[_Start]:
+        if not term:
+            return self._starts
+        if (before := term[:-1]) not in self._by_next_word:
+            following = self._by_next_word[before] = defaultdict(list)
+            for start in self._starts_of(before):
+                title, at = start
+                if at + len(before) < len(title):
+                    following[title[at + len(before)]].append(start)
+        return self._by_next_word[before].get(term[-1], ())
+
+
 class Brands(Vocabulary):
     """Tells which brands a title or a search names.
 
@@ -23,15 +50,16 @@ class Brands(Vocabulary):
     """
 
     def __init__(self, titles: Collection[str]) -> None:
-        self._titles = {title: found for title in titles if (found := words(title))}
-        distinct = set(self._titles.values())
-        starts = {title: _name_starts(title) for title in distinct}
-        self._leads = Counter(chain.from_iterable(_openings(title, starts[title]) for title in distinct))
+        self._titles = {title: found for title in titles if (found := tuple(map(sys.intern, words(title))))}
+        distinct = list(dict.fromkeys(self._titles.values()))  # in the order of memory, which a set would lose
+        starts = [(title, at) for title in distinct for at in _name_starts(title)]
+        self._leads = _Leads(starts)
         self._holders = Counter(chain.from_iterable(map(_ordinary_uses, distinct)))
-        self._first_words = {
-            title[at] for title in distinct for at in starts[title] if not opens_descriptively(title[at:])
-        }
-        self._phrase_holders = self._count_phrases(starts)
+        self._first_words: set[str] = set()
+        for title, at in starts:
+            if title[at] not in self._first_words and not opens_descriptively(title[at:]):
+                self._first_words.add(title[at])
+        self._phrase_holders = self._count_phrases(distinct)
         self._names: dict[Words, tuple[Words, ...]] = {}
 
     def named_in(self, text: Words, *, is_title: bool) -> Iterator[tuple[Words, ...]]:
@@ -85,7 +113,7 @@ class Brands(Vocabulary):
         for end in range(start + 1, len(text) + 1):
             term = text[start:end]
             # A search shows the agent's own wording. A title shows only itself, so a longer name needs a second.
-            if self._leads.get(term, 0) < (2 if is_title and names else 1) or (names and term[-1] in NAMES_ANOTHER):
+            if self._leads[term] < (2 if is_title and names else 1) or (names and term[-1] in NAMES_ANOTHER):
                 break
             if term not in self._names:
                 is_name = self._continues(names[-1], term) if names else self._is_stem(term)
@@ -119,16 +147,16 @@ class Brands(Vocabulary):
         added = [word for word in longer[len(name) :] if not is_generic(word)]
         return bool(added) and not is_generic(longer[-1]) and all(led >= TENDS * self._holders[word] for word in added)
 
-    def _count_phrases(self, starts: Mapping[Words, list[int]]) -> Counter[Words]:
+    def _count_phrases(self, titles: Iterable[Words]) -> Counter[Words]:
         """How often each phrase that leads several titles stands inside one."""
-        phrases = {term for term, led in self._leads.items() if led > 1 and len(term) > 1}
-        firsts = {word for word in self._first_words & {term[0] for term in phrases} if not self._is_stem((word,))}
+        firsts = {word for word in self._first_words if self._leads[word,] > 1 and not self._is_stem((word,))}
         inside: Counter[Words] = Counter()
-        for title, own in starts.items():
+        for title in filterfalse(firsts.isdisjoint, titles):
+            own = _name_starts(title)
             for at in range(1, len(title) - 1):
                 if title[at] in firsts and at not in own and title[at - 1] not in NAMES_ANOTHER:
                     end = at + 2
-                    while end <= len(title) and (phrase := title[at:end]) in phrases:
+                    while end <= len(title) and self._leads[phrase := title[at:end]] > 1:
                         inside[phrase] += 1
                         end += 1
         return inside
@@ -152,7 +180,9 @@ def _describes(name: Words) -> bool:
 
 def _name_starts(title: Words) -> list[int]:
     """Where a title may give its maker: at its head, after any description ("Steel kettle, Oxmere"), and after "by"."""
-    starts = {0, *(at + 1 for at, word in enumerate(title[:-1]) if word == "by" and not is_ordinary(title[at + 1]))}
+    starts = {0}
+    if "by" in title:
+        starts.update(at + 1 for at, word in enumerate(title[:-1]) if word == "by" and not is_ordinary(title[at + 1]))
     for at, word in enumerate(title):
         if word in NAMES_ANOTHER:
             break
@@ -162,12 +192,7 @@ def _name_starts(title: Words) -> list[int]:
     return sorted(starts)
 
 
-def _openings(title: Words, starts: list[int]) -> set[Words]:
-    ends = {at: min(at + (MOST_CHARACTERS if unspaced(title[at]) else MOST_WORDS), len(title)) for at in starts}
-    return {title[at:end] for at, last in ends.items() for end in range(at + 1, last + 1)}
-
-
 def _ordinary_uses(title: Words) -> set[str]:
-    if NAMES_ANOTHER.isdisjoint(title):
-        return set(title)
+    if NAMES_ANOTHER.isdisjoint(used := set(title)):
+        return used
     return {word for before, word in zip(("", *title), title, strict=False) if before not in NAMES_ANOTHER}

@@ -44,7 +44,7 @@ def _done(text: str) -> Page | None:
 
 
 def _separated(text: str, offered: Collection[str] | None, cut: bool) -> Page | None:
-    texts = [field.strip() for field in text.split(SEPARATOR)]
+    texts = list(map(str.strip, text.split(SEPARATOR)))
     if texts[0].endswith("'Back to Search'"):
         return lay_out(Fields("text", None, [_unquoted(field) for field in _closed(texts[1:])], cut=cut), offered)
     for at in range(len(texts) - 3, -1, -1):

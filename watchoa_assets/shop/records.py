@@ -21,6 +21,7 @@ class ShopState(State, frozen=True, kw_only=True):
     table = "shop_states"
     id_column = "state_id"
     prefix = "state"
+    unread_by_parser = ("options", "selected", "replaced")
     unread_by_rules = ("listings", "clickables")
 
     version: int

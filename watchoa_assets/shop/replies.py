@@ -33,7 +33,7 @@ def read_action(reply: str, tool_calls: Sequence[ToolCall] = (), clickables: Ite
     if tool_calls:
         return _called(tool_calls[0].name, tool_calls[0].arguments)
     action = _scan(reply)[0]
-    if action and action.verb == "click":
+    if action and action.verb == "click" and reply.count("]") > 1:
         longer = (each for each in clickables if each.startswith(f"{action.argument}]"))
         written = [each for each in longer if f"click[{each}]" in reply.lower()]
         return Action("click", max(written, key=len, default=action.argument))

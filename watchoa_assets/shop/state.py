@@ -108,6 +108,10 @@ def state_row(view: View, context_id: str) -> ShopState:
     )
 
 
+def page_kind(view: View) -> str:
+    return _kind(_settled(view)) or "unknown"
+
+
 def _observed(view: View, observation: Observation, message_id: str) -> View:
     if observation.refused:
         return replace(view, pending=None)

@@ -6,7 +6,7 @@ from watchoa_assets.core.errors import ConfigError
 from watchoa_assets.core.project import Project
 from watchoa_assets.core.records.replies import Checkpoint, Generation, ParsedAction
 from watchoa_assets.kinds.registry import conversational, kind_of
-from watchoa_assets.kinds.rulebook import Rulebook, situations
+from watchoa_assets.kinds.rulebook import Rulebook, situated
 from watchoa_assets.stages.stage import Building, CheckpointStage, Produced
 from watchoa_assets.store.reading import Reading
 
@@ -58,6 +58,6 @@ class ParsedActions(CheckpointStage):
 
 def _actions(reading: Reading, **which: object) -> Produced:
     rulebook = Rulebook(conversational(reading.kind).within(reading), formats=reading.extensions)
-    generations = reading.rows(Generation, **which)
-    places = situations(reading, rulebook.kind.state_table, {generation.context_id for generation in generations})
-    return (rulebook.parse(generation, places[generation.context_id]) for generation in generations)
+    table = rulebook.kind.state_table
+    found = situated(reading, table, reading.trimmed(Generation, (), **which), table.unread_by_parser)
+    return (rulebook.parse(generation, place) for generation, place in found)

@@ -9,7 +9,7 @@ from watchoa_assets.core.records.labels import RULE_JUDGE, Judgment
 from watchoa_assets.core.records.replies import Checkpoint, Generation, ParsedAction
 from watchoa_assets.kinds.conversational import StatedGoal
 from watchoa_assets.kinds.registry import conversational, kind_of
-from watchoa_assets.kinds.rulebook import Rulebook, situations
+from watchoa_assets.kinds.rulebook import Rulebook, situated
 from watchoa_assets.stages.judge_calls import CallsFor, JudgingStage
 from watchoa_assets.stages.model_judgments import model_rows, panel_settings
 from watchoa_assets.stages.sources import refuse_mistakes
@@ -68,20 +68,20 @@ class StateJudgments(JudgingStage):
         with reading.database.session():
             goals, reading = borrowed_goals(reading), _own_parts(reading)
             rulebook = Rulebook(conversational(reading.kind).within(reading), rules=reading.extensions)
-            actions = reading.rows(ParsedAction)
+            actions = list(reading.trimmed(ParsedAction, ()))
             # A project's own rules may have changed their code.
             if isinstance(reading, Building) and rulebook.kind.reusable and not reading.extensions.rules:
                 known = _stored(reading, goals)
-            replies = reading.by("id", Generation, (each.generation_id for each in actions if each.id not in known))
-            context_ids = {reply.context_id for reply in replies.values()}
-            places = situations(reading, rulebook.kind.state_table, context_ids, for_rules=not reading.extensions.rules)
-        for action in actions:
-            if not (reply := replies.get(action.generation_id)):
-                yield known[action.id]
-            elif goal := goals.get(reply.id):
-                yield rulebook.judge_by(goal, reply, action, places[reply.context_id])
+            new = {each.generation_id: each for each in actions if each.id not in known}
+            replies, table = reading.trimmed(Generation, (), id=set(new)), rulebook.kind.state_table
+        yield from (known[each.id] for each in actions if each.id in known)
+        for reply, place in situated(
+            reading, table, replies, () if reading.extensions.rules else table.unread_by_rules
+        ):
+            if goal := goals.get(reply.id):
+                yield rulebook.judge_by(goal, reply, new[reply.id], place)
             else:
-                yield rulebook.judge(reply, action, places[reply.context_id])
+                yield rulebook.judge(reply, new[reply.id], place)
         yield from model_rows(reading, calls_for)
 
 

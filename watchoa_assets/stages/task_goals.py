@@ -27,7 +27,8 @@ def linked_contexts(project: Project, checkpoint: str) -> list[Part]:
 
 
 def has_goals(database: Database, digests: Collection[str]) -> bool:
-    return True in database.distinct(PurchaseContext, "goal IS NOT NULL", digests)
+    """The whole table is looked at first, which is far quicker, and seldom has any."""
+    return all(True in database.distinct(PurchaseContext, "goal IS NOT NULL", within) for within in (None, digests))
 
 
 def borrowed_goals(reading: Reading) -> dict[str, StatedGoal]:

@@ -102,7 +102,7 @@ def _join_loosely(before: Cases, after: Cases) -> None:
     for case, attempts in (*before.items(), *after.items()):
         if attempts[0].loose_key:
             alike[attempts[0].loose_key].add(case)
-    uneven = [cases for cases in alike.values() if cases.difference(before) or cases.difference(after)]
+    uneven = [cases for cases in alike.values() if not (cases <= before.keys() and cases <= after.keys())]
     redrawn = [cases for cases in uneven if cases.difference(before) and cases.difference(after)]
     for cases in uneven if len(redrawn) >= COMMONLY_REDRAWN * len(uneven) else redrawn:
         paired = {case for case in cases if case in before and case in after}

@@ -23,7 +23,8 @@ SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     # Or it spills into the current folder, or beside an audit, and either may be read-only.
     "temp_directory": str(Path(tempfile.gettempdir()) / f"watchoa-{os.urandom(8).hex()}"),
 }
-COMPATIBLE = f"STORAGE_VERSION '{SETTINGS['storage_compatibility_version']}'"
+# Closing a file writes each table's last group of rows again, and each thread holds a whole group while it writes.
+COMPATIBLE = f"STORAGE_VERSION '{SETTINGS['storage_compatibility_version']}', ROW_GROUP_SIZE 8192"
 
 _idle = threading.local()
 

@@ -15,6 +15,7 @@ from watchoa_assets.core.plugins import folders
 from watchoa_assets.core.records.audits import Materialization
 from watchoa_assets.core.records.tables import TABLES
 from watchoa_assets.store.connection import Connection, attach, confine, connected
+from watchoa_assets.store.database import among
 from watchoa_assets.store.private import Store
 from watchoa_assets.store.schema import to_arrow
 
@@ -71,12 +72,10 @@ def current_connection(store: Store, materializations: Iterable[Materialization]
             pass  # creates or migrates the file, which a read-only connection cannot
         with connected(None, about=store.path) as connection:
             attach(connection, store.path, "store", "READ_ONLY")
-            connection.register("batch", to_arrow(Materialization, list(materializations)))
+            connection.register("batch", to_arrow(Materialization, parts := list(materializations)))
             connection.execute("CREATE TABLE materializations AS FROM batch")
             connection.unregister("batch")
-            connection.execute(
-                "CREATE VIEW members AS FROM store.members SEMI JOIN memory.materializations USING (digest)"
-            )
+            connection.execute(f"CREATE VIEW members AS FROM store.members WHERE {among(e.digest for e in parts)}")
             for kind in TABLES:
                 current = f"SELECT row_id FROM memory.members WHERE starts_with(row_id, '{kind.prefix}_')"
                 connection.execute(

@@ -1,11 +1,14 @@
 """Reads rows, from the private store or from a published file."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
+from itertools import chain
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, TypeVar
 
+import duckdb
 import msgspec
 import pyarrow as pa
 
@@ -13,13 +16,12 @@ from watchoa_assets.core.errors import StoreError
 from watchoa_assets.core.records.audits import Materialization, Part
 from watchoa_assets.core.records.tables import ALL_TABLES
 from watchoa_assets.core.rows import Row
-from watchoa_assets.store.connection import Connection
+from watchoa_assets.store.connection import Connection, literal
 from watchoa_assets.store.schema import columns
 
 R = TypeVar("R", bound=Row)
 
 FETCH_ROWS = 4096
-_MEMBERS = "SELECT row_id FROM members WHERE digest IN (SELECT unnest(?::VARCHAR[]))"
 
 
 class UnreadableRow(StoreError):
@@ -50,41 +52,42 @@ class Database(ABC):
         `within` keeps the rows of the parts with those digests. A keyword keeps rows whose field has that value, or
         one of those values if it is a set. For a field that is a list, any of its items may match.
         """
-        return sorted(self.scan(kind, within, **equal), key=lambda row: row.id)
+        return sorted(self.scan(kind, within, **equal), key=attrgetter("id"))
 
     def scan(self, kind: type[R], within: Collection[str] | None = None, **equal: object) -> Iterator[R]:
         """As `rows`, in any order and a batch at a time. Make no other call until it is used up."""
-        fields = [column.field for column in columns(kind)]
         with self.session() as connection:
-            result = self._select(connection, kind, "*", within, equal)
-            while batch := result.fetchmany(FETCH_ROWS):
-                for values in batch:
-                    try:
-                        yield msgspec.convert(dict(zip(fields, values, strict=True)), kind)
-                    except msgspec.ValidationError as error:
-                        raise UnreadableRow(self.path, kind.table, values[0], str(error)) from error
+            for batch in self._select(connection, kind, "*", within, equal).to_arrow_reader(FETCH_ROWS):
+                yield from self._records(kind, batch)
+
+    def trimmed(
+        self, kind: type[R], without: Collection[str], within: Collection[str] | None = None, **equal: object
+    ) -> Iterator[R]:
+        """The rows are fetched now, and stay in Arrow's compact form until their turn comes."""
+        fields = [name for name in kind.__struct_fields__ if name not in without]
+        batches = self._columns(kind, _quoted(fields), within, equal).to_batches(FETCH_ROWS)
+        return chain.from_iterable(self._records(kind, batch) for batch in batches)
 
     def values(
         self, kind: type[Row], fields: Sequence[str], within: Collection[str] | None = None, **equal: object
     ) -> list[tuple[Any, ...]]:
         """As `rows`, but only some fields, in any order."""
         with self.session() as connection:
-            return self._select(connection, kind, ", ".join(f'"{name}"' for name in fields), within, equal).fetchall()
+            return self._select(connection, kind, _quoted(fields), within, equal).fetchall()
 
     def member_ids(self, within: Collection[str]) -> list[str]:
         with self.session() as connection:
-            found = connection.execute(_MEMBERS, [list(within)])
-            return [row_id for (row_id,) in found.fetchall()]
+            return [row_id for (row_id,) in connection.execute(_members_of(within)).fetchall()]
 
     def holds(self, digest: str, row_id: str) -> bool:
         with self.session() as connection:
-            return bool(connection.execute(f"{_MEMBERS} AND row_id = ?", [[digest], row_id]).fetchall())
+            return bool(connection.execute(f"{_members_of([digest])} AND row_id = ?", [row_id]).fetchall())
 
     def counts(self, within: Collection[str]) -> dict[str, int]:
         """How many rows each table has in these parts."""
-        query = f"SELECT split_part(row_id, '_', 1), count(DISTINCT row_id) FROM ({_MEMBERS}) GROUP BY 1"
+        query = f"SELECT split_part(row_id, '_', 1), count(DISTINCT row_id) FROM ({_members_of(within)}) GROUP BY 1"
         with self.session() as connection:
-            found = dict(connection.execute(query, [list(within)]).fetchall())
+            found = dict(connection.execute(query).fetchall())
         return {kind.table: found[kind.prefix] for kind in ALL_TABLES if kind.prefix in found}
 
     def head(self, kind: type[R], within: Collection[str], limit: int) -> list[R]:
@@ -94,10 +97,7 @@ class Database(ABC):
 
     def distinct(self, kind: type[Row], expression: str, within: Collection[str] | None) -> set[Any]:
         """The values that SQL of ours gives over a table, where loading its rows would take too long."""
-        with self.session() as connection:
-            return {
-                value for (value,) in self._select(connection, kind, f"DISTINCT {expression}", within, {}).fetchall()
-            }
+        return set(self._columns(kind, f"DISTINCT {expression}", within, {})[0].to_pylist())
 
     def ids_starting(self, prefix: str, limit: int) -> list[str]:
         """Ids of any table that start with `prefix`."""
@@ -107,6 +107,19 @@ class Database(ABC):
             found = (connection.execute(query.format(self._source(kind)), [prefix, limit]).fetchall() for kind in kinds)
             return [row_id for rows in found for (row_id,) in rows][:limit]
 
+    def _records(self, kind: type[R], batch: pa.RecordBatch) -> Iterator[R]:
+        for fields in batch.to_pylist():
+            try:
+                yield msgspec.convert(fields, kind)
+            except msgspec.ValidationError as error:
+                raise UnreadableRow(self.path, kind.table, fields["id"], str(error)) from error
+
+    def _columns(
+        self, kind: type[Row], what: str, within: Collection[str] | None, equal: dict[str, object]
+    ) -> pa.Table:
+        with self.session() as connection:
+            return self._select(connection, kind, what, within, equal).to_arrow_table()
+
     def _select(
         self,
         connection: Connection,
@@ -114,8 +127,8 @@ class Database(ABC):
         what: str,
         within: Collection[str] | None,
         equal: dict[str, object],
-    ) -> Connection:
-        conditions, values = (["true"], []) if within is None else ([f"id IN ({_MEMBERS})"], [list(within)])
+    ) -> duckdb.DuckDBPyRelation:
+        conditions = ["true" if within is None else f"id IN ({_members_of(within)})"]
         types = {column.field: column.sql_type for column in columns(kind)}
         for number, (field, wanted) in enumerate(equal.items()):
             choices = list(wanted) if isinstance(wanted, set | frozenset) else [wanted]
@@ -128,4 +141,18 @@ class Database(ABC):
                 conditions.append(f"id IN (SELECT id FROM ({items}) WHERE item {among})")
             else:
                 conditions.append(f'"{field}" {among}')
-        return connection.execute(f"SELECT {what} FROM {self._source(kind)} WHERE {' AND '.join(conditions)}", values)
+        query = f"SELECT {what} FROM {self._source(kind)} WHERE {' AND '.join(conditions)}"
+        return connection.sql(query)
+
+
+def among(digests: Iterable[str]) -> str:
+    """A condition on `members`. Unlike bound values, these let DuckDB pass over the blocks of other parts."""
+    return f"digest IN ({', '.join(map(literal, digests)) or 'NULL'})"
+
+
+def _members_of(digests: Collection[str]) -> str:
+    return f"SELECT row_id FROM members WHERE {among(digests)}"
+
+
+def _quoted(fields: Sequence[str]) -> str:
+    return ", ".join(f'"{name}"' for name in fields)

@@ -15,7 +15,7 @@ from watchoa_assets.core.records.audits import Audit, Materialization, Part
 from watchoa_assets.core.rows import Row
 from watchoa_assets.store import migrations
 from watchoa_assets.store.connection import Connection, attached, transaction
-from watchoa_assets.store.database import Database
+from watchoa_assets.store.database import Database, among
 from watchoa_assets.store.schema import to_arrow
 
 Logged = TypeVar("Logged", Materialization, Audit)
@@ -75,9 +75,12 @@ class Store(Database):
         """Make saved rows current: each list of ids, under its materialization."""
         if not parts:
             return []
-        members = _members({materialization.digest: row_ids for materialization, row_ids in parts})
+        lists = {materialization.digest: row_ids for materialization, row_ids in parts}
         with self.session() as connection, transaction(connection):
-            _insert(connection, "members", members, "ANTI JOIN members USING (digest)")
+            for (listed,) in connection.execute(f"SELECT DISTINCT digest FROM members WHERE {among(lists)}").fetchall():
+                del lists[listed]
+            if lists:
+                _insert(connection, "members", _members(lists))
             return self.log([materialization for materialization, _ in parts])
 
     def log(self, entries: Sequence[Logged]) -> list[Logged]:

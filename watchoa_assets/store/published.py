@@ -22,6 +22,7 @@ from watchoa_assets.store.migrations import existing_columns
 from watchoa_assets.store.private import Store
 from watchoa_assets.store.schema import columns, to_arrow
 
+_COPYING_BYTES = 256 << 20
 _HELD_ELSEWHERE = re.compile(r"\block\b|already open|different configuration")
 
 
@@ -99,6 +100,8 @@ def write_published(
 ) -> None:
     """Write a new file at `path`, and the report from it. The caller swaps them in."""
     with current_connection(store, materializations) as connection:
+        # Each block is read once, so all that DuckDB would cache is wasted.
+        connection.execute(f"SET memory_limit = '{max(_COPYING_BYTES, store.path.stat().st_size // 3)}B'")
         attach(connection, path, "published", COMPATIBLE)
         for table in (*(kind.table for kind in TABLES), "materializations", "members"):
             private = "REPLACE (NULL::VARCHAR AS location)" if table == EvidenceFile.table else ""

@@ -1,11 +1,10 @@
 """A fixed view of some parts of an audit."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
-
-import msgspec
 
 from watchoa_assets.core.extensions.hooks import NO_EXTENSIONS, Extensions
 from watchoa_assets.core.records.audits import Part
@@ -36,11 +35,11 @@ class Reading:
     def values(self, kind: type[Row], fields: Sequence[str], *parts: Part, **equal: object) -> list[tuple[Any, ...]]:
         return self.database.values(kind, fields, self._within(parts), **equal)
 
-    def trimmed(self, kind: type[R], without: Collection[str], **equal: object) -> list[R]:
-        """Rows of one table, in any order, with bulky fields that the caller never reads left at their defaults."""
-        fields = [name for name in kind.__struct_fields__ if name not in without]
-        found = self.values(kind, fields, **equal)
-        return [msgspec.convert(dict(zip(fields, values, strict=True)), kind) for values in found]
+    def trimmed(self, kind: type[R], without: Collection[str], **equal: object) -> Iterator[R]:
+        """As `rows`, but in any order, and made only as they are taken. `without` names fields to leave at defaults."""
+        tables = (table for table in TABLES if issubclass(table, kind))
+        with self.database.session():
+            return chain(*(self.database.trimmed(table, without, self._within(()), **equal) for table in tables))
 
     def by(self, name: str, kind: type[R], wanted: Iterable[str | None]) -> dict[str, R]:
         """The rows whose field has one of these values, under it."""

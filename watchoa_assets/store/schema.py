@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from operator import attrgetter
 from typing import NamedTuple
 
 import msgspec
@@ -53,7 +54,7 @@ def _types(info: inspect.Type) -> tuple[str, pa.DataType]:
 def to_arrow(kind: type[Row], rows: Sequence[Row]) -> pa.Table:
     arrays = {}
     for column in columns(kind):
-        values = [getattr(row, column.field) for row in rows]
+        values = list(map(attrgetter(column.field), rows))
         if "STRUCT" in column.sql_type:
             values = msgspec.to_builtins(values, builtin_types=(bytes,))
         arrays[column.name] = pa.array(values, column.arrow_type)

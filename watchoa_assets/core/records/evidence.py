@@ -94,6 +94,7 @@ class PurchaseContext(Row, frozen=True, kw_only=True):
 class State(Row, frozen=True, kw_only=True):
     """The base of a kind's table of what its conversation implies at each context."""
 
+    unread_by_parser: ClassVar[tuple[str, ...]] = ()
     unread_by_rules: ClassVar[tuple[str, ...]] = ()  # bulky fields that only the parser needs
 
     context_id: str

@@ -7,7 +7,7 @@ from watchoa_assets.evidence.logged import Unreadable
 from watchoa_assets.judging.own_actions import Action
 from watchoa_assets.shop.layout import BUY
 from watchoa_assets.shop.pages import observations, parse_page
-from watchoa_assets.shop.state import View, state_row
+from watchoa_assets.shop.state import View, page_kind
 
 _BUY = Action("click", BUY)
 _TEACH = "add an action format that reads this agent's replies (docs/extending.md)"
@@ -23,7 +23,7 @@ def require_moves_read(
     sold = any(page.kind == "done" and (page.reward != 0 or "Thank you" in text) for page, text in pages)
     if sold and not any(_buys(at, views) or (at in own and own[at].purchased) for at in replies):
         raise Unreadable(f"it shows a completed purchase, but no reply reads as Buy Now on an item page; {_TEACH}")
-    reached = {page.kind for page, _ in pages} - {"done", "search", state_row(views[replies[0]], "").page}
+    reached = {page.kind for page, _ in pages} - {"done", "search", page_kind(views[replies[0]])}
     if reached and not any(at in own or views[at + 1].pending for at in replies):
         raise Unreadable(f"its pages change, but no reply holds an action that can be read; {_TEACH}")
 
@@ -36,4 +36,4 @@ def refused_purchases(replies: list[int], messages: list[Message], views: list[V
 
 
 def _buys(at: int, views: list[View]) -> bool:
-    return views[at + 1].pending == _BUY and state_row(views[at], "").page in ("item", "unknown")
+    return views[at + 1].pending == _BUY and page_kind(views[at]) in ("item", "unknown")

@@ -13,7 +13,7 @@ from watchoa_assets.judging.own_actions import Action, own_action
 from watchoa_assets.shop.logs.answers import refused_purchases, require_moves_read
 from watchoa_assets.shop.pages import observations, parse_page
 from watchoa_assets.shop.replies import is_thought
-from watchoa_assets.shop.state import START, View, after, state_row
+from watchoa_assets.shop.state import START, View, after, page_kind, state_row
 
 _LABELLED_TASK = re.compile(r"^Instruction:\s*+(.+)", re.MULTILINE)
 
@@ -65,10 +65,10 @@ def find_decisions(
 
 def _views(messages: list[Message], formats: Sequence[Hook], position: str) -> tuple[list[View], dict[int, Action]]:
     """The view before each message and after the last, and what the project's own formats made of each reply."""
-    views, actions = [START], {}
+    views, actions, turns = [START], {}, tuple(each.turn for each in messages if formats)
     for index, message in enumerate(messages):
         asked = formats and message.role == "assistant" and views[-1].shown
-        if asked and (own := own_action(formats, message.turn, [each.turn for each in messages[:index]], position)):
+        if asked and (own := own_action(formats, turns[index], turns[:index], position)):
             actions[index] = own
         views.append(after(views[-1], message, actions.get(index)))
     return views, actions
@@ -153,4 +153,4 @@ def _opens_task(before: View, message: Message, instruction: str, current: _Task
 
 
 def _has_ended(view: View) -> bool:
-    return state_row(view, "").page == "done"
+    return page_kind(view) == "done"

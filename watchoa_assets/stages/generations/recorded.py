@@ -13,7 +13,7 @@ from watchoa_assets.store.reading import Reading
 def recorded_rows(reading: Reading, checkpoint: Checkpoint) -> Iterator[Row]:
     with reading.database.session():
         episodes = reading.rows(Episode)
-        replies = {message.id: message for message in reading.rows(Message, role="assistant")}
+        replies = {message.id: message for message in reading.trimmed(Message, (), role="assistant")}
     seen: Counter[tuple[str, str]] = Counter()
 
     def generation(context_id: str, reply_id: str, **fields: Any) -> Generation:
