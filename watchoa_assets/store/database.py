@@ -57,8 +57,11 @@ class Database(ABC):
     def scan(self, kind: type[R], within: Collection[str] | None = None, **equal: object) -> Iterator[R]:
         """As `rows`, in any order and a batch at a time. Make no other call until it is used up."""
         with self.session() as connection:
-            for batch in self._select(connection, kind, "*", within, equal).to_arrow_reader(FETCH_ROWS):
-                yield from self._records(kind, batch)
+            try:
+                for batch in self._select(connection, kind, "*", within, equal).to_arrow_reader(FETCH_ROWS):
+                    yield from self._records(kind, batch)
+            except (OSError, pa.ArrowException) as error:  # what DuckDB's errors become on their way through Arrow
+                raise StoreError(f"{self.path}: {error}") from error
 
     def trimmed(
         self, kind: type[R], without: Collection[str], within: Collection[str] | None = None, **equal: object

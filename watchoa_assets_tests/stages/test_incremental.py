@@ -46,14 +46,14 @@ def test_a_second_run_computes_nothing(audit):
 
 
 def test_a_new_episode_costs_its_own_rows_and_changes_no_other_id(audit, monkeypatch):
-    states, values = [], Store.values
+    states, trimmed = [], Store.trimmed
 
-    def counting(store, kind, fields, *within, **equal):
-        rows = values(store, kind, fields, *within, **equal)
-        states.extend(rows * ("listings" in fields))
-        return rows
+    def counting(store, kind, without, *within, **equal):
+        rows = list(trimmed(store, kind, without, *within, **equal))
+        states.extend(rows * (kind.table == "shop_states" and "listings" not in without))
+        return iter(rows)
 
-    monkeypatch.setattr(Store, "values", counting)
+    monkeypatch.setattr(Store, "trimmed", counting)
     before = set(column(audit, "SELECT label_id FROM decisions"))
     append(audit / "new.jsonl", json.dumps(episode(50)) + "\n")
     assert not any("[old]" in part for part in behind(audit))

@@ -130,8 +130,11 @@ def _best(units: Sequence[Unit], term: str | None) -> Key | None:
         growing = sorted(kept, key=lambda key: (-scores[key], key))[:MOST_GROWN]
     if (most := max(scores.values(), default=0.0)) <= 0:
         return None
-    equals = (key for key, score in scores.items() if score == most)
-    return min(equals, key=lambda key: (PLACES.index(key.place), key.tokens.count(" "), commonness(key.tokens), key))
+    ranks = {key: (PLACES.index(key.place), key.tokens.count(" ")) for key, score in scores.items() if score == most}
+    best = min(ranks.values())
+    first, *equals = (key for key, rank in ranks.items() if rank == best)
+    # The word list takes longer to load than a small audit's search.
+    return min(first, *equals, key=lambda key: (commonness(key.tokens), key)) if equals else first
 
 
 def _one_longer(key: Key, hits: Sequence[Unit]) -> Iterator[Key]:
