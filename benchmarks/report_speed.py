@@ -13,14 +13,14 @@ import tempfile
 import time
 from pathlib import Path
 
-from scale import BRANDS, CONFIG, DECISIONS_AN_EPISODE, WATCHOA, episode
+from invented_logs import BRANDS, DECISIONS_AN_EPISODE, episode, write_config
+from scale import WATCHOA
 
 RUNS = 5
 
 
 def write_project(folder, decisions):
-    folder.mkdir(parents=True)
-    (folder / "watchoa.toml").write_text(CONFIG)
+    write_config(folder, {"old": "old.jsonl", "new": "new.jsonl"})
     for side in ("old", "new"):
         with (folder / f"{side}.jsonl").open("w") as log:
             for task in range(decisions // DECISIONS_AN_EPISODE // 2):
