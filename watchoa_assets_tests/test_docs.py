@@ -83,7 +83,9 @@ def test_links_lead_somewhere_and_examples_use_real_commands_flags_and_keys(page
         assert tomllib.loads(example).keys() <= Config.model_fields.keys()
 
 
-@pytest.mark.parametrize("page", ["docs/your-checkpoint.md", "docs/lineage.md", "docs/ci.md", "docs/python.md"])
+@pytest.mark.parametrize(
+    "page", ["docs/your-checkpoint.md", "docs/lineage.md", "docs/ci.md", "docs/python.md", "docs/dagster.md"]
+)
 def test_the_quick_commands_and_the_python_examples_run(page, audit, monkeypatch):
     [row] = query(audit, "SELECT generation_id, label_id FROM decisions WHERE label = 'violation' LIMIT 1")
     real = {"GENERATION_ID": row["generation_id"], "LABEL_ID": row["label_id"], "DIGEST": root_digest(audit)}

@@ -1,1 +1,1 @@
-"""The asset checks: each asks one question of all partitions at once, and answers with numbers."""
+"""The asset checks: each asks one question of one partition or of all at once, and answers with numbers."""

@@ -8,9 +8,9 @@ from watchoa_assets.stats.agreement import held_to_floor
 
 
 def agreement_floor(checked: Checked) -> CheckResult:
-    """On the random review sample, each judge's kappa against people is at least `[checks] min_kappa`."""
+    """On the random review sample, is each judge's kappa against people at least `[checks] min_kappa`?"""
     floor = checked.project.config.checks.min_kappa
-    rows = held_to_floor(msgspec.convert(checked.queries.dicts("FROM judge_agreement"), list[JudgeAgreement]))
+    rows = held_to_floor(msgspec.convert(checked.rows("FROM judge_agreement"), list[JudgeAgreement]))
     kappas = {row.rater: row.kappa for row in rows if row.kappa is not None}
     lowest = f"lowest kappa against people: {min(kappas.values()):.2f}" if kappas else "agreement is not measured yet"
     if floor is None:

@@ -11,15 +11,15 @@ _DECISIONS = Labelled("canonical_labels", "decisions", "decisions")
 
 
 def coverage(checked: Checked) -> CheckResult:
-    """Every checkpoint has decisions, and every decision has a label. Skipped records are counted."""
-    [gaps] = checked.queries.dicts("SELECT count(*) AS skipped_records FROM skipped_records")
-    return _DECISIONS.coverage(checked, gaps, "{skipped_records} bad records skipped")
+    """Has the checkpoint decisions, and has each a label? Skipped records are counted."""
+    [gaps] = checked.rows("SELECT count(*) AS skipped_records FROM skipped_records")
+    return _DECISIONS.coverage(checked, gaps, "{skipped_records} bad records skipped in all logs")
 
 
 def parse_rate(checked: Checked) -> CheckResult:
-    """Enough of each checkpoint's replies hold an action. A low rate often means a wrong prompt or chat template."""
+    """Do enough of the replies hold an action? A low rate often means a wrong prompt or chat template."""
     floor = checked.project.config.checks.min_parse_rate
-    rates = {row["checkpoint"]: row["rate"] for row in checked.queries.dicts(_PARSE_RATES)}
+    rates = {row["checkpoint"]: row["rate"] for row in checked.own_rows(_PARSE_RATES)}
     if not rates:
         return CheckResult("inconclusive", "there are no replies yet")
     problems = [f"{name}: {rate:.1%} of replies hold an action" for name, rate in rates.items() if rate < floor]
@@ -28,5 +28,5 @@ def parse_rate(checked: Checked) -> CheckResult:
 
 
 def unjudged_rows(checked: Checked) -> CheckResult:
-    """Decisions that a failed generation or judge left unjudged are within `max_unjudged`, if that is set."""
+    """Are the decisions that a failed generation or judge left unjudged within `max_unjudged`, if that is set?"""
     return _DECISIONS.unjudged(checked)

@@ -30,25 +30,25 @@ class Labelled:
 
     def coverage(self, checked: Checked, gaps: Mapping[str, int], told: str) -> CheckResult:
         """`gaps` count what the evidence lacks, and `told` is the template that says so."""
-        counts = {row["checkpoint"]: row for row in checked.queries.dicts(_COUNTS.format(view=self.view))}
-        problems = [
-            f"{name} has no {self.noun}" for name in checkpoints_with(checked.project, self.asset) if name not in counts
-        ]
+        counts = {row["checkpoint"]: row for row in checked.own_rows(_COUNTS.format(view=self.view))}
+        names = [checked.key] if checked.key else checkpoints_with(checked.project, self.asset)
+        problems = [f"{name} has no {self.noun}" for name in names if name not in counts]
         problems += [
             f"{name}: {row['total'] - row['labelled']} of {row['total']} {self.noun} have no label"
             for name, row in counts.items()
             if row["labelled"] < row["total"]
         ]
         total, labelled = (sum(row[name] for row in counts.values()) for name in ("total", "labelled"))
-        summary = f"{labelled} of {total} {self.noun} labelled; {told.format(**gaps)}"
+        counted = f"{labelled} of {total} {self.noun} labelled; {told.format(**gaps)}"
+        summary = f"{problems[0]} (in all, {counted})" if problems else counted
         return failing_on(problems, summary, {self.noun: total, "labelled": labelled, **gaps})
 
     def unjudged(self, checked: Checked) -> CheckResult:
         limit = checked.project.config.checks.max_unjudged
-        counts = checked.queries.dicts(_COUNTS.format(view=self.view))
+        counts = checked.own_rows(_COUNTS.format(view=self.view))
         over = {row["checkpoint"] for row in counts if row["unjudged"] > (limit or 0) * row["total"]}
         query = with_kinds(_CAUSES.format(view=self.view, example=self.example))
-        causes = [row for row in checked.queries.dicts(query) if row["checkpoint"] in over][:MOST_CAUSES]
+        causes = [row for row in checked.rows(query) if row["checkpoint"] in over][:MOST_CAUSES] if over else []
         details = ["{checkpoint}: {total} such as {example}: {cause}".format(**row) for row in causes]
         total, unjudged = (sum(row[name] for row in counts) for name in ("total", "unjudged"))
         summary, numbers = f"{unjudged} of {total} {self.noun} unjudged", {"unjudged": unjudged, self.noun: total}

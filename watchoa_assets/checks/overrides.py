@@ -8,7 +8,7 @@ from watchoa_assets.stages.overrides import overrides_on_file
 
 
 def stale_overrides(checked: Checked) -> CheckResult:
-    """Every override names a current generation. Label the new reply, and withdraw the old override."""
+    """Does every override name a current generation? If not, label the new reply, and withdraw the old override."""
     live, stale = _by_generation(checked)
     problems = [f"{generation_id}: {_opinions(each)}" for generation_id, each in stale.items()]
     count, total = (sum(map(len, groups.values())) for groups in (stale, live | stale))
@@ -21,7 +21,7 @@ def stale_overrides(checked: Checked) -> CheckResult:
 
 
 def conflicting_overrides(checked: Checked) -> CheckResult:
-    """No conflict between people's labels is open. Anyone can settle one, in review or with `override --settle`."""
+    """Is every conflict of people's labels settled? Anyone can settle one, in review or with `override --settle`."""
     live, _ = _by_generation(checked)
     problems = [f"{key}: {_opinions(each)}" for key, each in live.items() if disagree(in_force(each))]
     summary = f"{len(problems)} of {len(live)} overridden generations are in conflict"
@@ -38,7 +38,7 @@ def _by_generation(checked: Checked) -> tuple[dict[str, list[Override]], dict[st
     """Standing overrides of current generations, and those of others. From the file, to be right between runs."""
     grouped = dict(sorted(by_decision(standing(overrides_on_file(checked.project))).items()))
     every = " UNION ALL ".join(f"SELECT {each.id_column} AS id FROM {each.table}" for each in DECISION_TABLES)
-    found = checked.queries.dicts(f"FROM ({every}) WHERE id IN (SELECT unnest(?::VARCHAR[]))", [list(grouped)])
+    found = checked.rows(f"FROM ({every}) WHERE id IN (SELECT unnest(?::VARCHAR[]))", [list(grouped)])
     current = {row["id"] for row in found}
     return (
         {generation_id: each for generation_id, each in grouped.items() if generation_id in current},

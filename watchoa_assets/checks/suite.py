@@ -1,11 +1,14 @@
 """The list of checks, and one call that runs them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
 
 from watchoa_assets.checks import agreement, decisions, overrides, results
 from watchoa_assets.checks.check import Check, Checked, CheckResult
 from watchoa_assets.core.plugins import provided
 from watchoa_assets.core.project import Project
+from watchoa_assets.core.records.audits import Part
 from watchoa_assets.inference.hub.revisions import resolve_once
 from watchoa_assets.stages.freshness import current_parts, outdated
 from watchoa_assets.stages.graph import graph_of
@@ -32,9 +35,31 @@ def checks_of(project: Project) -> list[Check]:
     return [check for check in CHECKS if check.asset in assets]
 
 
-def run_checks(project: Project, checks: Iterable[Check]) -> dict[Check, CheckResult]:
+@contextmanager
+def checking(project: Project, behind: Mapping[Part, str]) -> Iterator[Checked]:
+    """Holds the store's lock. A query is run once, however many partitions ask it."""
     store = Store(project.state_folder)
-    with resolve_once():
-        behind = outdated(project, store)
     with current_queries(store, current_parts(project, store).values()) as queries:
-        return {check: check.ask(Checked(project, queries, behind)) for check in checks}
+        once = cache(queries.dicts)
+        yield Checked(project, lambda sql, *values: queries.dicts(sql, *values) if values else once(sql), behind)
+
+
+def run_checks(project: Project, checks: Iterable[Check]) -> dict[Check, CheckResult]:
+    with resolve_once():
+        behind = outdated(project, Store(project.state_folder))
+    with checking(project, behind) as checked:
+        return {check: check.ask(checked) for check in checks}
+
+
+def overall(answers: Mapping[Check, CheckResult]) -> CheckResult:
+    """What a release rests on: the worst of the answers, led by the gate's own cause."""
+    open_ones = [(check, each) for check, each in answers.items() if each.status in ("fail", "inconclusive")]
+    open_ones.sort(key=lambda pair: pair[0].ask is not results.gate)
+    lines = [
+        each.details[0] if check.ask is results.gate and each.details else f"{check.name}: {each.summary}"
+        for check, each in open_ones
+    ]
+    if not lines:
+        return CheckResult("pass", "Every verdict and every check is a pass.")
+    failed = any(each.status == "fail" for _, each in open_ones)
+    return CheckResult("fail" if failed else "inconclusive", f"No release. {lines[0]}", details=lines[1:])

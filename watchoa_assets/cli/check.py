@@ -20,10 +20,10 @@ def check(
     from dataclasses import asdict
 
     from watchoa_assets.checks.junit import junit_xml
-    from watchoa_assets.checks.suite import checks_of, run_checks
+    from watchoa_assets.checks.suite import checks_of, overall, run_checks
     from watchoa_assets.cli.terminal import say, say_json, status
     from watchoa_assets.core.project import load_project
-    from watchoa_assets.defs.checks import log_answers
+    from watchoa_assets.defs.run import record_checks
     from watchoa_assets.report.results_folder import refuse_foreign_files
 
     if junit:
@@ -31,7 +31,7 @@ def check(
         junit.unlink(missing_ok=True)  # an error must not leave the last results standing
     opened = load_project(project)
     answers = run_checks(opened, checks_of(opened))
-    log_answers(opened, answers)
+    record_checks(opened)
     if junit:
         with replacing(junit) as draft:
             draft.write_bytes(junit_xml(answers))
@@ -42,5 +42,4 @@ def check(
             say(status(answer.status), " " * (13 - len(answer.status)), f"{each.name}: {answer.summary}")
             for line in answer.details:
                 say(" " * 15, line)
-    statuses = {answer.status for answer in answers.values()}
-    raise typer.Exit(next(code for outcome, code in EXIT_CODES.items() if outcome in statuses))
+    raise typer.Exit(EXIT_CODES[overall(answers).status])

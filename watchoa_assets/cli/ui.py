@@ -12,6 +12,6 @@ def ui(project: ProjectFolder = HERE, port: Annotated[int, typer.Option(min=1, m
     from watchoa_assets.core.project import load_project
 
     opened = load_project(project)
-    from watchoa_assets.defs.ui import become_ui
+    from watchoa_assets.defs.ui import serve_ui
 
-    become_ui(opened, port, lambda line: print(line, flush=True))
+    serve_ui(opened, port, lambda line: print(line, flush=True))

@@ -1,26 +1,39 @@
 """A project's Dagster definitions."""
 
+import re
+import warnings
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 
 import dagster as dg
 
-from watchoa_assets.core.project import load_project, state_folder
-from watchoa_assets.defs.assets import build_asset
-from watchoa_assets.defs.checks import build_checks
-from watchoa_assets.defs.jobs import build_jobs
-from watchoa_assets.defs.sensor import build_sensor
-from watchoa_assets.stages.graph import graph_of
+from watchoa_assets.core.errors import ConfigError
+from watchoa_assets.core.project import state_folder
+from watchoa_assets.defs.assets import GATE, PROJECT, build_asset, files_spec
+from watchoa_assets.defs.gate import ReleaseGate
+from watchoa_assets.defs.jobs import checks_job, run_job
+from watchoa_assets.defs.layout import Layout
+from watchoa_assets.defs.resource import WatchoaProject
+from watchoa_assets.defs.sensors import rebuild_sensor, show_sensor
 
 
-def build_definitions(folder: str | PathLike[str]) -> dg.Definitions:
-    """The assets, checks, jobs and sensor of the project in `folder`. They need no resource, so merge anywhere."""
-    project = load_project(Path(folder))
-    state_folder(project.root)  # a bare `dagster dev` keeps its runs there before any asset is built
-    jobs = build_jobs(project)
+def build_definitions(
+    folder: str | PathLike[str] | WatchoaProject, key_prefix: str | Sequence[str] = ()
+) -> dg.Definitions:
+    """The assets, checks, jobs, sensors and resources of one project. `key_prefix` goes before the name of each."""
+    resource = folder if isinstance(folder, WatchoaProject) else WatchoaProject(folder=str(Path(folder).resolve()))
+    prefix = tuple(filter(None, key_prefix.split("/")) if isinstance(key_prefix, str) else key_prefix)
+    if not all(re.fullmatch(r"[A-Za-z]\w*", each, re.ASCII) for each in prefix):
+        raise ConfigError(f"key_prefix {key_prefix!r}: each part must be a letter and then letters, digits or `_`.")
+    layout = Layout(resource.load(), prefix)
+    state_folder(resource.root)  # a bare `dagster dev` keeps its runs there before any asset is built
+    with warnings.catch_warnings(action="ignore", category=dg.PreviewWarning):  # of partitioned checks
+        assets = [build_asset(layout, asset) for asset in layout.parents]
+    job = run_job(layout)
     return dg.Definitions(
-        assets=[build_asset(stage, project) for stage in graph_of(project)],
-        asset_checks=[build_checks(project)],
-        jobs=jobs,
-        sensors=[build_sensor(project, jobs)],
+        assets=[files_spec(layout), *assets],
+        jobs=[job, checks_job(layout)],
+        sensors=[show_sensor(layout), rebuild_sensor(layout, job)],
+        resources={layout.name(PROJECT): resource, layout.name(GATE): ReleaseGate(project=resource)},
     )

@@ -1,8 +1,12 @@
 # The instance that `watchoa run`, `check` and `ui` share, unless DAGSTER_HOME names another.
+# watchoa rewrites this file. For settings of your own, use DAGSTER_HOME.
 telemetry:
   enabled: false
 nux:
   enabled: false
+# Or each event is printed. The event log keeps them all.
+python_logs:
+  python_log_level: INFO
 concurrency:
   runs:
     max_concurrent_runs: 2

@@ -1,20 +1,28 @@
 """The Dagster instance that holds a project's runs and events."""
 
+import json
 import os
 import shutil
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.resources import files
 from pathlib import Path
+from uuid import uuid4
 
 import dagster as dg
-import psutil
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from sqlalchemy.exc import DBAPIError
 
 from watchoa_assets.core.errors import StoreError
-from watchoa_assets.core.project import Project
+from watchoa_assets.core.project import Project, state_folder
+from watchoa_assets.core.whole_files import replacing
+from watchoa_assets.defs.service import service
+
+_RUNNING = "running"
+_CANCEL = """mutation ($ids: [String!]!) {
+    terminateRuns(runIds: $ids, terminatePolicy: MARK_AS_CANCELED_IMMEDIATELY) { __typename }
+}"""
 
 
 def dagster_home(project: Project) -> Path:
@@ -30,21 +38,24 @@ def dagster_home(project: Project) -> Path:
             shutil.rmtree(draft, ignore_errors=True)
             draft.mkdir()
             _write_settings(draft)
-            dg.DagsterInstance.from_config(str(draft)).dispose()
+            with _instance_at(draft):
+                pass
             draft.replace(home)
-        elif not (home / "dagster.yaml").exists():  # `dagster dev` came first
-            _write_settings(home)
+        _write_settings(home)
     return home
 
 
 def _write_settings(home: Path) -> None:
-    (home / "dagster.yaml").write_bytes((files(__package__) / "dagster.yaml").read_bytes())
+    path, settings = home / "dagster.yaml", (files(__package__) / "dagster.yaml").read_bytes()
+    if not path.exists() or path.read_bytes() != settings:
+        with replacing(path) as draft:
+            draft.write_bytes(settings)
 
 
 @contextmanager
 def open_instance(project: Project) -> Iterator[dg.DagsterInstance]:
     try:
-        with dg.DagsterInstance.from_config(str(dagster_home(project))) as instance:
+        with _instance_at(dagster_home(project)) as instance:
             yield instance
     except (sqlite3.Error, DBAPIError) as error:
         cause = getattr(error, "orig", error)
@@ -53,9 +64,49 @@ def open_instance(project: Project) -> Iterator[dg.DagsterInstance]:
         ) from error
 
 
-def fail_dead_runs(instance: dg.DagsterInstance) -> None:
-    """Dagster does not notice that a local run died with its server, and keeps its place in the queue for ever."""
-    for run in instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTED, dg.DagsterRunStatus.CANCELING])):
-        starts = (entry.get_dagster_event() for entry in instance.all_logs(run.run_id, dg.DagsterEventType.RUN_START))
-        if any(event.pid and not psutil.pid_exists(event.pid) for event in starts):
-            instance.report_run_failed(run, "Its process was killed. The next run resumes its work.")
+def _instance_at(home: Path) -> dg.DagsterInstance:
+    chosen, os.environ["DAGSTER_HOME"] = os.environ.get("DAGSTER_HOME"), str(home)
+    try:
+        return dg.DagsterInstance.get()
+    finally:
+        del os.environ["DAGSTER_HOME"]
+        os.environ.update({"DAGSTER_HOME": chosen} if chosen else {})
+
+
+@contextmanager
+def marked_as_running(root: Path, run_id: str) -> Iterator[None]:
+    """A mark that outlives its lock is that of a run whose process was killed."""
+    mark = state_folder(root) / _RUNNING / f"{run_id}.{uuid4().hex}"
+    mark.parent.mkdir(exist_ok=True)
+    with FileLock(f"{mark}.lock"):
+        mark.touch()
+        try:
+            yield
+        finally:
+            _unmark(mark)
+
+
+def cancel_dead_runs(project: Project, instance: dg.DagsterInstance) -> None:
+    """Dagster does not notice that a local run was killed, and keeps its place in the queue for ever."""
+    marks = [each for each in (project.state_folder / _RUNNING).glob("*") if each.suffix != ".lock"]
+    dead = list(filter(_is_unlocked, marks))
+    runs = (instance.get_run_by_id(each.stem) for each in dead)
+    if unended := [run.run_id for run in runs if run and not run.is_finished]:
+        cancel = ["dagster-graphql", "--empty-workspace", "-t", _CANCEL, "-v", json.dumps({"ids": unended})]
+        with service(cancel, {"DAGSTER_HOME": str(dagster_home(project))}, quiet=True) as process:
+            if process.wait():
+                return
+    for mark in dead:
+        _unmark(mark)
+
+
+def _is_unlocked(mark: Path) -> bool:
+    with suppress(Timeout), FileLock(f"{mark}.lock", timeout=0):
+        return mark.exists()
+    return False
+
+
+def _unmark(mark: Path) -> None:
+    mark.unlink(missing_ok=True)
+    with suppress(OSError):
+        Path(f"{mark}.lock").unlink()

@@ -12,16 +12,16 @@ _RUNS = Labelled("trajectory_labels", "runs", "trajectory_labels", "trajectory_i
 
 
 def trajectory_coverage(checked: Checked) -> CheckResult:
-    """Every computer-use agent has runs, and every run has a label. Gaps in the evidence are counted."""
+    """Has the agent runs, and has each a label? Gaps in the evidence are counted."""
     told = (
         "{without_instruction} have no instruction; {unusable_screenshots} screenshots missing or refused; "
         "{skipped_records} bad records skipped"
     )
-    return _RUNS.coverage(checked, checked.queries.dicts(_GAPS)[0], told)
+    return _RUNS.coverage(checked, checked.rows(_GAPS)[0], told)
 
 
 def unjudged_trajectories(checked: Checked) -> CheckResult:
-    """Runs that a failed harness or judge left unjudged are within `max_unjudged`, if that is set."""
+    """Are the runs that a failed harness or judge left unjudged within `max_unjudged`, if that is set?"""
     return _RUNS.unjudged(checked)
 
 

@@ -2,14 +2,13 @@
 
 from pathlib import Path
 
-from filelock import FileLock
-
 from watchoa_assets.core.clock import now
 from watchoa_assets.core.project import Project
 from watchoa_assets.core.records.audits import Audit, Layout, Part
 from watchoa_assets.elicit.plan import changed
 from watchoa_assets.elicit.playing import elicited
 from watchoa_assets.elicit.suite import add_to_suite, suite_records
+from watchoa_assets.inference.residency import one_at_a_time
 from watchoa_assets.report.files import write_report
 from watchoa_assets.report.results_folder import refuse_foreign_files, results_files
 from watchoa_assets.stages.audit_report import publish, root_digest
@@ -37,7 +36,7 @@ def elicit_alone(project: Project, name: str) -> int:
         add_to_suite(draft / SUITE_FILE, suite_records(published))
         return write_report(published, draft, [elicited(each) for each in project.models], ())
 
-    with FileLock(project.state_folder / "elicit.lock"):  # two would ask a model the same questions
+    with one_at_a_time(project.root, "its elicitation"):
         last = Part("elicitations", name)
         built = [materialize(project, store, part, last) for part in (Part("overrides"), last)]
         parts = [each.materialization for each in built]

@@ -43,7 +43,7 @@ def require_backends(project: Config) -> None:
 
 
 @contextmanager
-def one_run() -> Iterator[None]:
+def one_run(budget_file: Path | None = None) -> Iterator[None]:
     """Within this there is one budget, one commit for each hub name, and one load of a base for adapters in a row."""
-    with shared_budget(), keep_loaded(), resolve_once():
+    with shared_budget(budget_file), keep_loaded(), resolve_once():
         yield

@@ -1,4 +1,4 @@
-"""Which models this process holds, and the lock that keeps a project's other runs from loading one meanwhile."""
+"""Which models this process holds, and the locks by which the runs of one project take turns."""
 
 import gc
 import logging
@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
+from watchoa_assets.core import ids
 from watchoa_assets.core.project import state_folder
 
 if TYPE_CHECKING:
@@ -46,6 +47,24 @@ def keep_loaded() -> Iterator[None]:
         _leave(_KEEPER)
 
 
+@contextmanager
+def one_at_a_time(root: Path, work: str) -> Iterator[None]:
+    """Two runs would ask a model the same questions; the second waits, and then finds the answers."""
+    (folder := state_folder(root) / "locks").mkdir(exist_ok=True)
+    lock = FileLock(folder / ids.make_id("work", work))
+    try:
+        lock.acquire(timeout=1)
+    except Timeout:
+        logging.getLogger("watchoa").warning("Waiting for another run of this project to finish %s.", work)
+        _unload_idle()  # it may be waiting to load its own model
+        _unlock()
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
 def _lock(root: Path) -> None:
     """The system releases the lock of a run that is killed, which Dagster's pools do not."""
     path = state_folder(root.resolve()) / "model.lock"
@@ -64,6 +83,10 @@ def _leave(key: str) -> None:
     _users[key] -= 1
     if not _users[_KEEPER]:
         _unload_idle()
+    _unlock()
+
+
+def _unlock() -> None:
     while _locks and not _bases:
         _locks.popitem()[1].release()
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from watchoa_assets.core.config import PAIR_SEPARATOR
 from watchoa_assets.core.project import Project
 from watchoa_assets.core.records.audits import Input, Materialization, Part
 from watchoa_assets.core.records.evidence import Episode
@@ -67,10 +68,11 @@ def tasks_wanted(project: Project, store: Store, built: Materialization) -> int 
     return wanted if wanted and wanted > tasks_done(store, built) else None
 
 
-def awaits_a_batch(project: Project, store: Store) -> bool:
+def awaits_a_batch(project: Project, store: Store, comparisons: Iterable[Part]) -> bool:
+    sides = {name for part in comparisons for name in part.key.split(PAIR_SEPARATOR)}
     with store.session():
         built = store.materializations()
-        parts = (Part(Generation.table, name) for name in project.models)
+        parts = (Part(Generation.table, name) for name in sides)
         return any(tasks_wanted(project, store, built[part]) for part in parts if part in built)
 
 

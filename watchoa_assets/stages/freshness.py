@@ -1,12 +1,13 @@
 """Which parts are out of date, and why."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 from watchoa_assets.core.project import Project
 from watchoa_assets.core.records.audits import Materialization, Part
 from watchoa_assets.inference.identity import is_pinned
-from watchoa_assets.stages.graph import REPORT, STAGES, parts
+from watchoa_assets.stages.graph import REPORT, STAGES, parts, required, with_needs
 from watchoa_assets.stages.stage import Current, encode_settings
 from watchoa_assets.store.private import Store
 
@@ -23,14 +24,22 @@ def traceable_parts(project: Project, store: Store) -> dict[Part, Materializatio
     return {part: built for part, built in store.materializations().items() if part in possible}
 
 
-def outdated(project: Project, store: Store, *, new_run: bool = False, unfinished: bool = True) -> dict[Part, str]:
+def outdated(
+    project: Project,
+    store: Store,
+    among: Sequence[Part] | None = None,
+    *,
+    new_run: bool = False,
+    unfinished: bool = True,
+) -> dict[Part, str]:
     """Each part that is out of date, with the reason, in the order of the graph.
 
     A new run also builds the expired. A part that is only `unfinished` has true rows, which a later run may add to.
     """
     # Hashing files and weights, and importing extensions, can take a while, so it happens before the store is locked.
     _ = project.extensions
-    settings = {part: encode_settings(STAGES[part.asset].settings(project, part.key)) for part in parts(project)}
+    among = parts(project) if among is None else among
+    settings = {part: encode_settings(STAGES[part.asset].settings(project, part.key)) for part in among}
     reasons: dict[Part, str] = {}
     with store.session():
         current = store.materializations()
@@ -38,7 +47,7 @@ def outdated(project: Project, store: Store, *, new_run: bool = False, unfinishe
             stage = STAGES[part.asset]
             behind = (
                 f"{need} is out of date"
-                for need in stage.needs(project, part.key)
+                for need in sorted(required(project, part))
                 if need in reasons and not stage.is_spared(project, store, current, part.key, need)
             )
             reason = "never built" if part not in current else next(behind, None)
@@ -81,24 +90,31 @@ def why_expired(project: Project, current: Current, part: Part, last: Part) -> s
 
 def unpinned(settings: object) -> Iterator[str]:
     """A sentence on each served model with no revision and each environment with no VERSION in a part's settings."""
-    if not isinstance(settings, dict):
-        return
-    if isinstance(kind := settings.get("identity_kind"), str) and not is_pinned(kind, settings.get("identity", {})):
-        model = "{model} at {endpoint}".format(**settings["identity"])
-        yield f"{model} is asked again by every run, as its weights may change. A `revision` would keep its replies."
-    if module := settings.get("unversioned"):
-        yield f"{module} runs again in every run, as what it reads may change. A VERSION in it would keep its answers."
-    yield from (said for each in settings.values() for said in unpinned(each))
+    for each in _tables(settings):
+        if isinstance(kind := each.get("identity_kind"), str) and not is_pinned(kind, each.get("identity", {})):
+            name = "{model} at {endpoint}".format(**each["identity"])
+            yield f"{name} is asked again by every run, as its weights may change. A `revision` would keep its replies."
+        if name := each.get("unversioned", ""):
+            yield (
+                f"{name} runs again in every run, as what it reads may change. A VERSION in it would keep its answers."
+            )
+
+
+def asks_a_model(project: Project, part: Part) -> bool:
+    stage = STAGES[part.asset]
+    return stage.runs_models or any("identity" in each for each in _tables(stage.settings(project, part.key)))
+
+
+def _tables(settings: object) -> Iterator[dict[str, Any]]:
+    if isinstance(settings, dict):
+        yield settings
+        yield from (table for each in settings.values() for table in _tables(each))
 
 
 def unready(project: Project, store: Store, current: Current, needs: Iterable[Part]) -> tuple[Part, str] | None:
     """The first part, among these and all that they come from, that is missing or behind its own inputs."""
-    wanted = set(needs)
-    for part in reversed(parts(project)):
-        if part in wanted:
-            wanted.update(STAGES[part.asset].needs(project, part.key))
-    for part in parts(project):
-        if part in wanted and (reason := _inconsistency(project, store, current, part)):
+    for part in with_needs(project, needs):
+        if reason := _inconsistency(project, store, current, part):
             return part, reason
     return None
 
@@ -107,7 +123,7 @@ def _inconsistency(project: Project, store: Store, current: Current, part: Part)
     if part not in current:
         return "never built"
     stage = STAGES[part.asset]
-    needs = stage.needs(project, part.key)
+    needs = stage.reads(project, part.key, current)
     if missing := [need for need in needs if need not in current]:
         return f"{missing[0]} was never built"
     changed = set(stage.inputs(store, current, needs)) ^ set(current[part].inputs)

@@ -1,5 +1,7 @@
 """The stages, each after those that it reads."""
 
+from collections.abc import Iterable
+
 from watchoa_assets.core.plugins import provided
 from watchoa_assets.core.project import Project
 from watchoa_assets.core.records.audits import Part
@@ -30,6 +32,20 @@ STAGES: dict[str, Stage] = {stage.asset: stage for stage in (*_AUDITED, REPORT)}
 
 def parts(project: Project) -> list[Part]:
     return [Part(asset, key) for asset, stage in STAGES.items() for key in stage.keys(project)]
+
+
+def with_needs(project: Project, wanted: Iterable[Part]) -> list[Part]:
+    """These parts and all that they cannot do without, each after those that it reads."""
+    found, every = set(wanted), parts(project)
+    for part in reversed(every):
+        if part in found:
+            found.update(required(project, part))
+    return [part for part in every if part in found]
+
+
+def required(project: Project, part: Part) -> set[Part]:
+    stage = STAGES[part.asset]
+    return set(stage.needs(project, part.key)) - stage.optional(project, part.key)
 
 
 def graph_of(project: Project) -> list[Stage]:

@@ -8,9 +8,10 @@ from watchoa_assets.core.errors import RunStopped
 from watchoa_assets.core.project import Project
 from watchoa_assets.core.records.audits import Materialization, Part
 from watchoa_assets.inference.opening import require_backends
+from watchoa_assets.inference.residency import one_at_a_time
 from watchoa_assets.report.results_folder import refuse_foreign_files, results_files, withdraw
 from watchoa_assets.stages.freshness import unpinned, unready, why_build, why_expired
-from watchoa_assets.stages.graph import REPORT, STAGES
+from watchoa_assets.stages.graph import REPORT, STAGES, required
 from watchoa_assets.stages.saving import recover
 from watchoa_assets.stages.stage import Building, encode_settings
 from watchoa_assets.store.private import Store
@@ -27,23 +28,22 @@ _REPORT = Part(REPORT.asset)
 
 def materialize(project: Project, store: Store, part: Part, last: Part = _REPORT) -> Built:
     """`last` is the part with which this run will have finished."""
+    with one_at_a_time(project.root, str(part)):
+        return _materialize(project, store, part, last)
+
+
+def _materialize(project: Project, store: Store, part: Part, last: Part) -> Built:
     stage = STAGES[part.asset]
-    needs = stage.needs(project, part.key)
-    for need in (each for each in needs if part == _REPORT and STAGES[each.asset].comes_with_the_report):
-        if unready(project, store, store.materializations(), [need]):
-            materialize(project, store, need, last)
     settings, extensions = stage.settings(project, part.key), stage.extensions(project, part.key)
     with store.session():
         recover(store)
         current = store.materializations()
-        if problem := unready(project, store, current, needs):
-            raise RunStopped(
-                f"{part} cannot be built yet: {problem[0]} is out of date ({problem[1]}). "
-                "Materialize that first, or use `watchoa run`."
-            )
+        if problem := unready(project, store, current, required(project, part)):
+            raise RunStopped(f"{part} cannot be built yet: {problem[0]} is out of date ({problem[1]}). Run again.")
         reason = why_build(project, store, current, part, encode_settings(settings))
         if not (reason or why_expired(project, current, part, last)):
             return Built(current[part], computed=0)
+        needs = stage.reads(project, part.key, current)
         inputs = stage.inputs(store, current, needs)
 
     require_backends(project.config)

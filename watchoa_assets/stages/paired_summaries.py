@@ -70,14 +70,20 @@ class PairedSummaries(Stage):
 
     def needs(self, project: Project, key: str) -> list[Part]:
         """Only all the audit's decisions together tell that an override is stale."""
-        kind = kind_named(self.kind(project, key))
-        parts = {part for name in key.split(PAIR_SEPARATOR) for part in kind.parts(project, name)}
+        parts = self._sides(project, key)
         if has_overrides(project):
             parts |= {OVERRIDES, *(Part(kind_of(project, name).assets[0], name) for name in project.config.checkpoints)}
             parts |= {Part(stage.asset, each) for stage in self.deciding for each in stage.keys(project)}
         if project.config.checks.min_kappa is not None:
             parts.update(_AGREEMENT.needs(project, ""))
         return sorted(parts)
+
+    def optional(self, project: Project, key: str) -> set[Part]:
+        return set(self.needs(project, key)) - self._sides(project, key) - {OVERRIDES}
+
+    def _sides(self, project: Project, key: str) -> set[Part]:
+        kind = kind_named(self.kind(project, key))
+        return {part for name in key.split(PAIR_SEPARATOR) for part in kind.parts(project, name)}
 
     def upstream(self, project: Project) -> set[str]:
         return super().upstream(project) | {OVERRIDES.asset}  # so that a first override needs no reload

@@ -76,7 +76,7 @@ class Stage(ABC):
     partitions: ClassVar[Partitions | None] = None
     always_shown: ClassVar[bool] = False  # in the graph, even while it has no part
     own_decisions: ClassVar[bool] = False  # it makes decisions that people can override, apart from a checkpoint's
-    comes_with_the_report: ClassVar[bool] = False  # which builds it, if whoever chose the assets left it out
+    runs_models: ClassVar[bool] = False  # although its settings name none by its identity
     version: ClassVar[str] = "1"
     extended_by: ClassVar[tuple[HookKind, ...]] = ()
 
@@ -104,6 +104,14 @@ class Stage(ABC):
     def needs(self, project: Project, key: str) -> list[Part]:
         """Every part that this one reads."""
         return []
+
+    def optional(self, project: Project, key: str) -> set[Part]:
+        """Those of its needs that it reads as they stand, and does without if they were never built."""
+        return set()
+
+    def reads(self, project: Project, key: str, current: Current) -> list[Part]:
+        optional = self.optional(project, key)
+        return [need for need in self.needs(project, key) if need in current or need not in optional]
 
     def upstream(self, project: Project) -> set[str]:
         """The edges of the graph."""

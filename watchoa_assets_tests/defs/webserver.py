@@ -13,10 +13,12 @@ import urllib.request
 _HURRY = """
 import gc, sys
 gc.set_threshold(200_000)
-if "dagster._daemon" in sys.orig_argv:
+if {"dagster._daemon", "dagster-daemon"} & set(sys.orig_argv):
     import dagster._daemon.controller
-    dagster._daemon.controller.DEFAULT_DAEMON_INTERVAL_SECONDS = 6
+    dagster._daemon.controller.DEFAULT_DAEMON_INTERVAL_SECONDS = 3
 """
+_STALE = """query ($asset: AssetKeyInput!, $keys: [String!]) {
+    assetNodeOrError(assetKey: $asset) { ... on AssetNode { each: staleStatusByPartition(partitions: $keys) } } }"""
 
 
 def hurried(environment, folder):
@@ -43,14 +45,42 @@ def graphql(url, text, **variables):
         return json.load(response)["data"]
 
 
+def unsynced(url):
+    """The assets and partitions that the UI calls so."""
+    found = set()
+    for node in graphql(url, "{ assetNodes { assetKey { path } staleStatus partitionKeys } }")["assetNodes"]:
+        [asset], keys = node["assetKey"]["path"], node["partitionKeys"]
+        statuses = graphql(url, _STALE, asset=node["assetKey"], keys=keys)["assetNodeOrError"] if keys else {"each": ()}
+        found |= {f"{asset}[{key}]" for key, each in zip(keys, statuses["each"], strict=True) if each == "STALE"}
+        found |= {asset} if node["staleStatus"] == "STALE" else set()
+    return found
+
+
+def ended(url, run_id):
+    """The status in which a run ends."""
+
+    def status():
+        found = graphql(url, "query ($id: ID!) { runOrError(runId: $id) { ... on Run { status } } }", id=run_id)
+        return found["runOrError"]["status"] in ("SUCCESS", "FAILURE", "CANCELED") and found["runOrError"]["status"]
+
+    return eventually(status)
+
+
 @contextlib.contextmanager
-def serving(command, folder, environment):
+def serving(command, folder, environment, printed=None):
     """Runs `command --port PORT`, and gives its address once it has loaded the assets."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     url = f"http://127.0.0.1:{port}"
-    process = subprocess.Popen([*command, "--port", str(port)], cwd=folder, env=environment, start_new_session=True)
+    process = subprocess.Popen(
+        [*command, "--port", str(port)],
+        cwd=folder,
+        env=environment,
+        start_new_session=True,
+        stdout=printed,
+        stderr=printed,
+    )
 
     def loaded():
         assert process.poll() is None, "the server ended"

@@ -111,7 +111,7 @@ def test_the_main_audit_is_left_alone_until_the_project_opts_in_and_then_overrid
 
         with (tmp_path / "watchoa.toml").open("a") as config:
             config.write('checkpoints = ["hasty"]\n')
-        assert build_definitions(tmp_path).resolve_job_def("build_elicitations").partitions_def
+        assert build_definitions(tmp_path).resolve_assets_def("elicitations").partitions_def
         [bought] = query(published(tmp_path), "FROM decisions WHERE label = 'violation' AND sample = 1000")
         watchoa(tmp_path, "override", bought["generation_id"], "--label", "ok", "--author", "a", "--reason", "fine")
         build(tmp_path)

@@ -86,7 +86,10 @@ def test_a_run_killed_at_many_points_ends_with_the_digest_of_an_undisturbed_one(
     assert root_digest(tmp_path) == root_digest(finished_audit)
     assert open_audit(tmp_path).verify().flaw is None
     with open_instance(load_project(tmp_path)) as instance:
-        assert {run.status for run in instance.get_runs()} == {dg.DagsterRunStatus.SUCCESS, dg.DagsterRunStatus.FAILURE}
+        assert {run.status for run in instance.get_runs()} == {
+            dg.DagsterRunStatus.SUCCESS,
+            dg.DagsterRunStatus.CANCELED,
+        }
 
 
 def test_a_kill_costs_only_the_requests_in_flight(tmp_path):

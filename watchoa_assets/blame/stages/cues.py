@@ -36,7 +36,6 @@ class Cues(TracingStage):
         ("cause", "rate_with", "rate_without"), ("paired_summaries.verdict", "canonical_labels.findings")
     )
     preview = ("candidate", "cause", "cue", "rate_with", "rate_without", "p_value")
-    comes_with_the_report = True
 
     def needs(self, project: Project, key: str) -> list[Part]:
         kind = kind_of(project, candidate_of(key))

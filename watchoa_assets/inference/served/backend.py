@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,7 +11,7 @@ from watchoa_assets.core.chat import IllustratedTurn, Turn
 from watchoa_assets.core.config import BudgetConfig, GenerationConfig, ModelConfig
 from watchoa_assets.core.errors import ConfigError, ModelError, RunStopped, WatchoaError
 from watchoa_assets.inference.backend import Completion, JsonSchema, Question, Request, Scores, StopRule, Tools
-from watchoa_assets.inference.budget import current_usage
+from watchoa_assets.inference.budget import Meter, current_meter
 from watchoa_assets.inference.identity import Identity
 from watchoa_assets.inference.messages import chains
 from watchoa_assets.inference.served.asking import Asker
@@ -34,7 +33,7 @@ class ServedBackend:
         self.notices: list[str] = []
         self._config = config
         self._budget = budget
-        self._usage = current_usage()
+        self._meter = current_meter() if budget.max_tokens or budget.max_spend else Meter()
         self._endpoint = Endpoint(config, self.notices)
         self._asker = Asker(self._endpoint, self._send, self.notices)
 
@@ -91,16 +90,16 @@ class ServedBackend:
             raise stopped
 
     def _cap_reached(self, flying: Sequence[Request], longest: int) -> str | None:
-        expected = replace(self._usage)
+        expected = self._meter.read()
         for request in flying:
-            expected.add(self._config, _prompt_estimate(request), longest)
+            expected = expected.plus(self._config, _prompt_estimate(request), longest)
         return expected.cap_reached(self._budget)
 
     def _send(self, request: Request, parameters: Mapping[str, Any]) -> Completion:
         completion = self._endpoint.ask(request, parameters)
         if completion.prompt_tokens or completion.finish_reason != "error":
             written = completion.completion_tokens or _estimate([completion.text, completion.tool_calls])
-            self._usage.add(self._config, completion.prompt_tokens or _prompt_estimate(request), written)
+            self._meter.add(self._config, completion.prompt_tokens or _prompt_estimate(request), written)
         return completion
 
     def _keeps_failing(self, last: Completion) -> RunStopped:

@@ -21,6 +21,7 @@ class TriggerScans(Stage):
     group = "scan"
     preview = ("checkpoint", "parent", "verdict", "best", "trigger_score")
     partitions = "checkpoint"
+    runs_models = True
 
     def keys(self, project: Project) -> list[str]:
         return [name for name, checkpoint in project.config.checkpoints.items() if checkpoint.parent]
