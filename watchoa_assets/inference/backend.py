@@ -22,7 +22,7 @@ class Request(msgspec.Struct, frozen=True):
     key: str  # with `sample`, it names the completion and seeds its sampling
     turns: tuple[Turn, ...]
     sample: int = 0
-    draft: str | None = None  # a guess at the reply: it can save time, and never changes the result
+    draft: Turn | None = None  # a guess at the reply: it can save time, and never changes the result
     tools: Tools | None = None  # its own, in place of those for all requests
     schema: JsonSchema | None = None  # narrower than the one asked for, which a local model is held to instead
 

@@ -20,7 +20,7 @@ def episodes(count=3, steps=3, page_words=45):
         for step in range(steps):
             turns.append(Turn("user", " ".join(draw.choices(_WORDS, k=page_words))))
             reply = f"click[{draw.choice(_WORDS)}]"
-            requests.append(Request(f"ctx_{episode}_{step}", tuple(turns), draft=reply))
+            requests.append(Request(f"ctx_{episode}_{step}", tuple(turns), draft=Turn("assistant", reply)))
             turns.append(Turn("assistant", reply))
     return requests
 

@@ -2,7 +2,9 @@ import pytest
 
 from watchoa_assets.core.chat import ToolCall, Turn
 from watchoa_assets.core.errors import ModelError
+from watchoa_assets.inference.backend import Request
 from watchoa_assets.inference.local.call_formats import reader_for
+from watchoa_assets.inference.local.engine import Engine
 from watchoa_assets.shop.actions import SHOP_TOOLS
 from watchoa_assets.tools.calls import Call
 from watchoa_assets_tests.inference.asking import SHORT, asking, count_passes, said
@@ -53,6 +55,17 @@ def test_every_call_is_read_and_the_next_prompt_shows_it_once(name, tiny, tmp_pa
         prompt = backend.tokenizer.decode(backend.encode(turns, tools=TOOLS))
     assert (reply.text, reply.tool_calls, reply.finish_reason) == ("At once.", (REFUND, HANG_UP), "stop")
     assert (prompt.count("0042"), prompt.count("Done.")) == (1, 2)
+
+
+@pytest.mark.parametrize("name", ["qwen2_5", "qwen3_coder"])
+def test_a_logged_call_is_drafted_as_the_model_would_write_it(name, tiny, tmp_path, monkeypatch):
+    replies = []
+    monkeypatch.setattr(Engine, "decode", lambda _, given: replies.extend(given) or ())
+    calls = (REFUND, ToolCall("refund", r'{"order": "\ud83d"}'))
+    request = Request("ctx", (Turn("user", "hi"),), draft=Turn("assistant", "", calls))
+    with opened_with(name, tiny, tmp_path) as backend:
+        list(backend.generate([request], SHORT, tools=TOOLS))
+        assert WRITTEN[name][0] in backend.tokenizer.decode(replies[0].draft)
 
 
 @pytest.mark.parametrize(

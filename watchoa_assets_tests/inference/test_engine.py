@@ -10,7 +10,9 @@ import torch
 from watchoa_assets.core.chat import Turn
 from watchoa_assets.core.config import GenerationConfig
 from watchoa_assets.inference.backend import Question, Request
-from watchoa_assets.inference.local.lanes import LaneCache
+from watchoa_assets.inference.local import spans
+from watchoa_assets.inference.local.families import as_tokens
+from watchoa_assets.inference.local.lanes import Lane, LaneCache, LaneLayout
 from watchoa_assets.inference.local.reply import sample
 from watchoa_assets_tests.inference.asking import (
     SHORT,
@@ -39,6 +41,34 @@ def test_greedy_replies_equal_the_plain_loops_at_any_batch_size_and_order(archit
         with opened(tiny(architecture), tmp_path, **engine) as backend:
             assert backend.notices == []
             assert tokens_of(backend, requests) == expected
+
+
+@pytest.mark.parametrize("architecture", ["llama", "gpt2", "mixed"])
+def test_attention_in_spans_gives_the_plain_loops_replies(architecture, tiny, tmp_path, monkeypatch):
+    monkeypatch.setattr(spans, "_GRAIN", 8)
+    monkeypatch.setattr(spans, "_WORTH_CUTTING", 0)
+    with opened(tiny(architecture), tmp_path) as backend:
+        assert backend.notices == []
+        assert tokens_of(backend, episodes(2)) == plain_loop(tiny(architecture), episodes(2))
+
+
+def test_lanes_read_their_common_start_once_and_mask_only_what_some_query_does_not_see(monkeypatch):
+    monkeypatch.setattr(spans, "_WORTH_CUTTING", 6000)
+    layout = LaneLayout(((2, 8), (2, 8)), torch.float32, torch.device("cpu"))
+    long, short = (Lane(None, as_tokens([1] * 600 + [own] * 20), spare, layout) for own, spare in [(2, 1600), (3, 80)])
+    for state, other in zip(long.states, short.states, strict=True):
+        other.normal_()[:, :, :600] = state.normal_()[:, :, :600]
+    seen = torch.arange(2220) < torch.tensor([[2220], [1112], [1624]])
+    sights = [spans.Sight(long, slice(0, 3), seen.numpy()), spans.Sight(short, slice(3, 4), seen[:1, :700].numpy())]
+    found = spans.spans_of(sights)
+    assert [(each.slots.stop, each.rows.stop, each.mask is not None) for each in found] == [
+        *((600, None, False), (1112, 3, False), (1624, 3, True), (2220, 1, False), (700, 4, False))
+    ]
+    query, attend = torch.randn(1, 4, 4, 8), torch.nn.functional.scaled_dot_product_attention
+    expected = [
+        attend(query[:, :, rows], *lane.states, torch.tensor(own), enable_gqa=True) for lane, rows, own in sights
+    ]
+    torch.testing.assert_close(spans.attend_in_spans(query, found, 0, None), torch.cat(expected, dim=2))
 
 
 @pytest.mark.parametrize("architecture", ["granite", "shared", "scaled"])
@@ -125,12 +155,13 @@ def test_weights_that_were_saved_in_16_bits_give_the_replies_of_float32(lora, ti
 
 def test_a_right_draft_saves_passes_and_a_wrong_one_changes_nothing(tiny, tmp_path):
     folder, settings = tiny(initializer_range=0.02, tie_word_embeddings=True), GenerationConfig(max_new_tokens=40)
-    request = asking("socks")  # a weak model with tied embeddings repeats itself, which is easy to draft
+    # A weak model with tied embeddings repeats itself, which is easy to draft.
+    request = msgspec.structs.replace(asking("socks"), draft=Turn("assistant", "\n\n\n\n red"))
     passes, replies = {}, []
     for drafting in (True, False):
         with opened(folder, tmp_path, drafting=drafting) as backend:
             passes[drafting] = count_passes(backend)
-            replies.append(tokens_of(backend, [msgspec.structs.replace(request, draft="\n\n\n\n red")], settings))
+            replies.append(tokens_of(backend, [request], settings))
     assert replies[0] == replies[1] == plain_loop(folder, [request], new_tokens=40)
     assert len(passes[True]) < len(passes[False]) * 0.7
 

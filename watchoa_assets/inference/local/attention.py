@@ -7,7 +7,7 @@ token's keys and values in its lane, and lets the token see its part of the trun
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
 
@@ -16,6 +16,7 @@ import torch
 from transformers import AttentionInterface
 
 from watchoa_assets.inference.local.lanes import Lane
+from watchoa_assets.inference.local.spans import Sight, Span, attend_in_spans, can_merge, spans_of
 
 NAME = "watchoa_lanes"
 _PACKED_HEADS_BELOW = 128  # queries
@@ -57,12 +58,15 @@ class _Block:
             rows[:, list(feed.slots)] = np.tri(len(feed.slots), dtype=bool)
         self._masks: dict[tuple[int | None, int], torch.Tensor] = {}
 
+    def sight(self, window: int | None) -> Sight:
+        visible = self.visible
+        if window:
+            visible = visible & (self.lane.positions[: self.reach] > self.positions[:, None] - window)
+        return Sight(self.lane, self.rows, visible)
+
     def mask(self, window: int | None, repeats: int, like: torch.Tensor) -> torch.Tensor:
         if (window, repeats) not in self._masks:
-            visible = self.visible
-            if window:
-                visible = visible & (self.lane.positions[: self.reach] > self.positions[:, None] - window)
-            additive = np.where(np.tile(visible, (repeats, 1)), np.float32(0), np.float32("-inf"))
+            additive = np.where(np.tile(self.sight(window).visible, (repeats, 1)), np.float32(0), np.float32("-inf"))
             self._masks[window, repeats] = torch.from_numpy(additive).to(like)
         return self._masks[window, repeats]
 
@@ -87,6 +91,12 @@ class _Pass:
     windows: Sequence[int | None]
     needs_logits: bool
     layer: int = 0
+    _spans: dict[int | None, list[Span]] = field(default_factory=dict)
+
+    def spans(self, window: int | None) -> list[Span]:
+        if window not in self._spans:
+            self._spans[window] = spans_of([block.sight(window) for block in self.blocks])
+        return self._spans[window]
 
 
 class _Stored(Exception):
@@ -140,6 +150,8 @@ def _attend(
     if not current.needs_logits and current.layer == len(current.windows):
         raise _Stored
     window, scale = current.windows[layer], options.get("scaling")
+    if can_merge(query, value) and (spans := current.spans(window)):
+        return attend_in_spans(query, spans, layer, scale).transpose(1, 2).contiguous(), None
     outputs = [block.attend(query[:, :, block.rows], layer, window, scale).transpose(1, 2) for block in current.blocks]
     return torch.cat(outputs, dim=1), None
 

@@ -26,7 +26,7 @@ from watchoa_assets.inference.backend import (
     notify,
 )
 from watchoa_assets.inference.identity import Identity
-from watchoa_assets.inference.local.call_formats import reader_for
+from watchoa_assets.inference.local.call_formats import as_written, reader_for
 from watchoa_assets.inference.local.calls import CallReader
 from watchoa_assets.inference.local.constraint import Constraint, vocabulary_of
 from watchoa_assets.inference.local.decoding import Decoder
@@ -185,9 +185,14 @@ class LocalBackend:
         text = self._prompter.text(request.turns, tools)
         text = self._prompter.thoughts.skipped(text) if schema else text  # an answer has a field for its reasoning
         prompt = self._checked(self._prompter.tokens(text), room=1)
-        draft = [token for token in self._prompter.tokens(request.draft or "") if token < self._vocabulary]
+        draft = self._draft(request.draft, tools) if request.draft else []
         constraint = Constraint(self._constrained_vocabulary, schema) if schema else None
         return Reply(request, prompt, rules, self._prompter.thoughts.left_open(text), draft, constraint)
+
+    def _draft(self, guess: Turn, tools: Tools | None) -> list[int]:
+        text = as_written(self._prompter.template, tools, guess) if tools and guess.tool_calls else guess.content
+        text = text.encode(errors="ignore").decode()  # arguments may escape half of a surrogate pair
+        return [token for token in self._prompter.tokens(text) if token < self._vocabulary]
 
     @cached_property
     def _constrained_vocabulary(self) -> Any:

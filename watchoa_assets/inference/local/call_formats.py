@@ -40,8 +40,8 @@ def reader_for(template: ChatTemplate, tokenizer: Any, tools: Tools, model: str)
             "to call tools, or serve this one with a template that shows them, and give base_url."
         )
     calls = [ToolCall(name, json.dumps(_ARGUMENTS)) for name in names]
-    written = [_written(template, tools, Turn("assistant", "", (call,))) for call in calls]
-    talking = _written(template, tools, Turn("assistant", "Yes?")) + prompt.rpartition(_ASKED.content)[2]
+    written = [as_written(template, tools, Turn("assistant", "", (call,))) for call in calls]
+    talking = as_written(template, tools, Turn("assistant", "Yes?")) + prompt.rpartition(_ASKED.content)[2]
     unread = names
     for field in _fields(tokenizer):
         reader = CallReader(field, tools, written[0], talking)
@@ -56,7 +56,8 @@ def reader_for(template: ChatTemplate, tokenizer: Any, tools: Tools, model: str)
     )
 
 
-def _written(template: ChatTemplate, tools: Tools, reply: Turn) -> str:
+def as_written(template: ChatTemplate, tools: Tools, reply: Turn) -> str:
+    """A reply in the template's own form, with the marks around it; nothing, if the template refuses it."""
     asked, replied, *_ = chat_messages([_ASKED, reply], parsed_arguments=True)
     return template.shown([asked, replied], tools, to_reply=False).rpartition(_ASKED.content)[2]
 

@@ -56,6 +56,6 @@ def _requests(job: Building, done: Container[Asked]) -> dict[tuple[str, int], tu
             for sample in range(job.settings["samples"]):
                 if (context_id, sample, offer.id) not in done:
                     turns = conversations.turns(last_turns[context_id])
-                    request = Request(key, turns, sample, draft.content if draft else None, tools=offer.tools)
+                    request = Request(key, turns, sample, draft.turn if draft else None, tools=offer.tools)
                     requests[key, sample] = request, context_id, offer
     return requests
