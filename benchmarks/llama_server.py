@@ -1,6 +1,7 @@
-"""llama.cpp's server as a peer in generation.py: float32 throughout, with a cached slot for each episode."""
+"""llama.cpp's server as a peer in generation.py: its defaults, with a cached slot for each episode."""
 
 import json
+import os
 import socket
 import subprocess
 import tempfile
@@ -13,14 +14,22 @@ from urllib.request import Request, urlopen
 import torch
 import transformers
 
+# The server's process group ends when its input closes, as it does however this script ends.
+_WHILE_INPUT_IS_OPEN = ["sh", "-c", 'exec 3<&0; (read -r _ <&3; kill -KILL 0) & exec "$@"', "sh"]
+
 
 def convert(folder, target):
-    """Write a Llama checkpoint with a byte-level tokenizer as GGUF. Builds of llama.cpp come without its converter."""
+    """Write a Llama or dense Granite 4 checkpoint as GGUF. Builds of llama.cpp come without its converter."""
     import gguf
 
-    model = transformers.LlamaForCausalLM.from_pretrained(folder, dtype=torch.float32)
+    model = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
     config, vocabulary = model.config, json.loads((folder / "tokenizer.json").read_bytes())["model"]
-    writer = gguf.GGUFWriter(target, "llama")
+    writer = gguf.GGUFWriter(target, {"llama": "llama", "granitemoehybrid": "granite"}[config.model_type])
+    if writer.arch == "granite":
+        writer.add_attention_scale(config.attention_multiplier)
+        writer.add_embedding_scale(config.embedding_multiplier)
+        writer.add_residual_scale(config.residual_multiplier)
+        writer.add_logit_scale(config.logits_scaling)
     writer.add_context_length(config.max_position_embeddings)
     writer.add_embedding_length(config.hidden_size)
     writer.add_block_count(config.num_hidden_layers)
@@ -35,9 +44,7 @@ def convert(folder, target):
     writer.add_token_merges([each if isinstance(each, str) else " ".join(each) for each in vocabulary["merges"]])
     writer.add_eos_token_id(config.eos_token_id)
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config.num_hidden_layers)
-    for name, weight in model.named_parameters():
-        if "q_proj" in name or "k_proj" in name:  # llama.cpp rotates neighbours, where transformers rotates halves
-            weight = weight.view(-1, 2, config.head_dim // 2, config.hidden_size).transpose(1, 2).reshape(weight.shape)
+    for name, weight in _llama_weights(model):
         writer.add_tensor(names.get_name(name, try_suffixes=(".weight",)), weight.detach().numpy())
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
@@ -45,8 +52,21 @@ def convert(folder, target):
     writer.close()
 
 
+def _llama_weights(model):
+    half_head = model.config.hidden_size // model.config.num_attention_heads // 2
+    for name, weight in model.named_parameters():
+        if "q_proj" in name or "k_proj" in name:  # llama.cpp rotates neighbours, where transformers rotates halves
+            yield name, weight.unflatten(0, (-1, 2, half_head)).transpose(1, 2).reshape(weight.shape)
+        elif "input_linear" in name:
+            for part, half in zip(("gate", "up"), weight.chunk(2), strict=True):
+                yield name.replace("shared_mlp.input_linear", f"mlp.{part}_proj"), half
+        else:
+            yield name.replace("shared_mlp.output_linear", "mlp.down_proj"), weight
+
+
 @contextmanager
-def llama_server(program, folder, episodes, new_tokens):
+def llama_server(program, folder, kind, episodes, new_tokens):
+    """Yields a function that asks all episodes at once, each in its order. `kind` is llama-quantize's."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
@@ -64,16 +84,30 @@ def llama_server(program, folder, episodes, new_tokens):
             return [reply for replies in pool.map(list, map(ask, range(len(episodes)))) for reply in replies]
 
     with tempfile.TemporaryDirectory() as scratch:
-        convert(folder, model := Path(scratch) / "model.gguf")
+        whole, model, log = (Path(scratch, name) for name in ("whole.gguf", "model.gguf", "log"))
+        convert(folder, whole)
+        subprocess.run([program.with_name("llama-quantize"), whole, model, kind], check=True, capture_output=True)
         command = [program, "-m", model, "--host", "127.0.0.1", "--port", port, "-t", torch.get_num_threads()]
-        command += ["-np", len(episodes), "-c", room * len(episodes), "-ctk", "f32", "-ctv", "f32"]
-        server = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        try:
-            while server.poll() is None:
-                with suppress(OSError), urlopen(f"http://127.0.0.1:{port}/health"):
-                    break
+        command += ["-np", len(episodes), "-c", room * len(episodes), "--offline"]
+        with log.open("w") as output, tethered(command, output) as server:
+            while not _is_up(port):
+                if server.poll() is not None:
+                    raise SystemExit(f"{program} did not start:\n{log.read_text()[-2000:]}")
                 time.sleep(0.2)
             yield run
-        finally:
-            server.kill()
-            server.wait()
+
+
+def tethered(command, output=None):
+    """A process that ends with its `with` block, or with this script, even if that is killed."""
+    command = [*_WHILE_INPUT_IS_OPEN, *map(str, command)]
+    # Importing watchoa sets how threads wait, which would slow another program's.
+    plain = {name: value for name, value in os.environ.items() if name not in ("GOMP_SPINCOUNT", "KMP_BLOCKTIME")}
+    return subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=output, stderr=output, env=plain, start_new_session=True
+    )
+
+
+def _is_up(port):
+    with suppress(OSError), urlopen(f"http://127.0.0.1:{port}/health"):
+        return True
+    return False
