@@ -1,6 +1,5 @@
 """Find the brands in a set of product titles: the terms that tend to lead them, or the part after a description."""
 
-import sys
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, filterfalse, takewhile
@@ -50,7 +49,8 @@ class Brands(Vocabulary):
     """
 
     def __init__(self, titles: Collection[str]) -> None:
-        self._titles = {title: found for title in titles if (found := tuple(map(sys.intern, words(title))))}
+        shared = dict[str, str]().setdefault  # one string for each word, however many titles have it
+        self._titles = {title: tuple(map(shared, found, found)) for title in titles if (found := words(title))}
         distinct = list(dict.fromkeys(self._titles.values()))  # in the order of memory, which a set would lose
         starts = [(title, at) for title in distinct for at in _name_starts(title)]
         self._leads = _Leads(starts)

@@ -91,7 +91,9 @@ class Shopping(Conversational):
 
     def vocabulary(self, reading: Reading, pairs: Sequence[Pair]) -> Brands:
         attempts = (each for pair in pairs for each in pair.baseline + pair.candidate)
-        return Brands(_titles(reading) | {p.text for each in attempts for p in each.phrases if p.channel == "pick"})
+        titles = _titles(reading)
+        titles.update(phrase.text for each in attempts for phrase in each.phrases if phrase.channel == "pick")
+        return Brands(titles)
 
     def reported(self, reading: Reading, baseline: str, candidate: str, gate: GateConfig) -> list[PairedSummary]:
         scored = offers(reading, Rulebook(self, reading.extensions, reading.extensions), baseline, candidate)
@@ -100,7 +102,9 @@ class Shopping(Conversational):
 
 def _titles(reading: Reading) -> set[str]:
     """Every title that a page showed."""
-    return reading.database.distinct(ShopState, _TITLES, list(reading.digests.values()) or None) - {None, ""}
+    titles = reading.database.distinct(ShopState, _TITLES, list(reading.digests.values()) or None)
+    titles -= {None, ""}
+    return titles
 
 
 SHOP = Shopping()

@@ -33,9 +33,8 @@ class Comparing(NamedTuple):
 
     def __call__(self, sides: Sequence[Side], gate: GateConfig) -> Compared:
         kind, (before, after) = kind_named(self.reading.kind), sides
-        with self.reading.database.session():
-            pairing = pairing_of(self.reading, before, after)
-            vocabulary = kind.vocabulary(self.reading, pairing.pairs)
+        pairing = pairing_of(self.reading, before, after)
+        vocabulary = kind.vocabulary(self.reading, pairing.pairs)
         terms = Terms(list(term_uses([*before.attempts, *after.attempts], vocabulary, gate)), vocabulary)
         checks = [*self.checks, *open_checks.of_pairing(pairing, self.limits)]
         summaries, verdict = compare(before, after, pairing, kind.measures, gate, terms, self.findings, checks)

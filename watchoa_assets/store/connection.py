@@ -19,6 +19,8 @@ SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "autoload_known_extensions": False,
     "python_enable_replacements": False,
     "memory_limit": "1GB",
+    "allocator_flush_threshold": "16MB",  # with the next: or what one stage has freed is still held in the next
+    "allocator_bulk_deallocation_flush_threshold": "16MB",
     "default_block_size": 65536,  # of new files. Most tables are small, and each takes whole blocks
     # Or it spills into the current folder, or beside an audit, and either may be read-only.
     "temp_directory": str(Path(tempfile.gettempdir()) / f"watchoa-{os.urandom(8).hex()}"),

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from operator import attrgetter
 from pathlib import Path
 from typing import TypeVar
 
@@ -29,6 +30,7 @@ class Store(Database):
         self.path = folder / "store.duckdb"
         self.lock = FileLock(folder / "store.lock")
         self._connection: Connection | None = None
+        self._logged: dict[tuple[object, ...], Materialization] = {}  # every step asks for these again
 
     @contextmanager
     def session(self) -> Iterator[Connection]:
@@ -94,8 +96,11 @@ class Store(Database):
 
     def materializations(self) -> dict[Part, Materialization]:
         with self.session() as connection:
-            latest = connection.execute("SELECT max(sequence) FROM materializations GROUP BY asset, key").fetchall()
-            found = self.rows(Materialization, sequence={sequence for (sequence,) in latest}) if latest else []
+            query = "SELECT max((sequence, materialization_id, time)) FROM materializations GROUP BY asset, key"
+            latest = [entry for (entry,) in connection.execute(query).fetchall()]
+            if unread := {entry[0] for entry in latest if entry not in self._logged}:
+                self._logged |= {(e.sequence, e.id, e.time): e for e in self.rows(Materialization, sequence=unread)}
+        found = sorted((self._logged[entry] for entry in latest), key=attrgetter("id"))
         return {each.part: each for each in found}
 
     def audits(self) -> list[Audit]:
