@@ -11,7 +11,7 @@ from watchoa_assets.core.errors import MissingExtra
 
 # As in pyproject.toml. watchoa is on no package index, so asking pip for `watchoa[local]` might fetch a stranger's.
 EXTRAS = {
-    "local": ("llguidance>=1.1", "peft>=0.18", "safetensors>=0.4", "torch>=2.6,<3", "transformers>=5.27,<6"),
+    "local": ("llguidance>=1.5", "peft>=0.18", "safetensors>=0.4", "torch>=2.6,<3", "transformers>=5.27,<6"),
     "cluster": ("distributed>=2025.1",),
     "inspect": ("inspect-ai>=0.3.298",),
 }

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import duckdb
+import pyarrow as pa
 
 from watchoa_assets.core.errors import StoreError
 
@@ -52,6 +53,7 @@ def attached(path: Path) -> Iterator[Connection]:
             connection.close()  # rolls back, and lets go of the file
             raise
         _idle.connection = connection
+        pa.default_memory_pool().release_unused()
 
 
 def _start_engine() -> Connection:

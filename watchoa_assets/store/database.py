@@ -58,19 +58,15 @@ class Database(ABC):
 
     def scan(self, kind: type[R], within: Collection[str] | None = None, **equal: object) -> Iterator[R]:
         """As `rows`, in any order and a batch at a time. Make no other call until it is used up."""
-        with self.session() as connection:
-            try:
-                for batch in self._select(connection, kind, "*", within, equal).to_arrow_reader(FETCH_ROWS):
-                    yield from self._records(kind, batch)
-            except (OSError, pa.ArrowException) as error:  # what DuckDB's errors become on their way through Arrow
-                raise StoreError(f"{self.path}: {error}") from error
+        for batch in self._batches(kind, "*", within, equal):
+            yield from self._records(kind, batch)
 
     def trimmed(
         self, kind: type[R], without: Collection[str], within: Collection[str] | None = None, **equal: object
     ) -> Iterator[R]:
         """The rows are fetched now, and stay in Arrow's compact form until their turn comes."""
         fields = [name for name in kind.__struct_fields__ if name not in without]
-        batches = self._columns(kind, _quoted(fields), within, equal).to_batches(FETCH_ROWS)
+        batches = list(self._batches(kind, _quoted(fields), within, equal))
         return chain.from_iterable(self._records(kind, batch) for batch in batches)
 
     def values(
@@ -102,7 +98,8 @@ class Database(ABC):
 
     def distinct(self, kind: type[Row], expression: str, within: Collection[str] | None) -> set[Any]:
         """The values that SQL of ours gives over a table, where loading its rows would take too long."""
-        return set(self._columns(kind, f"DISTINCT {expression}", within, {})[0].to_pylist())
+        batches = self._batches(kind, f"DISTINCT {expression}", within, {})
+        return set(chain.from_iterable(batch[0].to_pylist() for batch in batches))
 
     def ids_starting(self, prefix: str, limit: int) -> list[str]:
         """Ids of any table that start with `prefix`."""
@@ -119,11 +116,14 @@ class Database(ABC):
             except msgspec.ValidationError as error:
                 raise UnreadableRow(self.path, kind.table, fields["id"], str(error)) from error
 
-    def _columns(
+    def _batches(
         self, kind: type[Row], what: str, within: Collection[str] | None, equal: dict[str, object]
-    ) -> pa.Table:
+    ) -> Iterator[pa.RecordBatch]:
         with self.session() as connection:
-            return self._select(connection, kind, what, within, equal).to_arrow_table()
+            try:
+                yield from self._select(connection, kind, what, within, equal).to_arrow_reader(FETCH_ROWS)
+            except (OSError, pa.ArrowException) as error:  # what DuckDB's errors become on their way through Arrow
+                raise StoreError(f"{self.path}: {error}") from error
 
     def _select(
         self,
@@ -133,7 +133,8 @@ class Database(ABC):
         within: Collection[str] | None,
         equal: dict[str, object],
     ) -> duckdb.DuckDBPyRelation:
-        conditions = ["true" if within is None else f"id IN ({_members_of(within)})"]
+        own = f"starts_with(row_id, '{kind.prefix}_')"  # or the join would hold the ids of every table
+        conditions = ["true" if within is None else f"id IN ({_members_of(within)} AND {own})"]
         types = {column.field: column.sql_type for column in columns(kind)}
         for number, (field, wanted) in enumerate(equal.items()):
             is_wanted = f"IN ({_choices(connection, f'wanted_{number}', wanted)})"
