@@ -69,8 +69,10 @@ def loop(replay):
 
 
 def llama(replay, kind):
+    """A slot for each episode decodes them together. But each slot computes a schema anew, so tool calls get one."""
     options = replay.options
-    return llama_server(options.llama_server, replay.folder, kind, replay.episodes, options.new_tokens)
+    slots = replay.episodes if options.episodes or options.slot_each else [replay.prompts]
+    return llama_server(options.llama_server, replay.folder, kind, slots, options.new_tokens)
 
 
 METHODS = {
@@ -100,6 +102,7 @@ def parsed_options():
     parser.add_argument("--model", help=f"{SHOPPER} for a log, and {CALLER} for tool calls")
     parser.add_argument("--new-tokens", type=int, default=64)
     parser.add_argument("--llama-server", type=Path, help="llama.cpp's server, with llama-quantize beside it")
+    parser.add_argument("--slot-each", action="store_true", help="give it a slot for each episode of tool calls too")
     parser.add_argument("--peers", nargs="*", choices=list(METHODS)[1:], help="which to time")
     parser.add_argument("--cpu-time", action="store_true", help="for a busy machine, with OMP_NUM_THREADS=1")
     options = parser.parse_args()

@@ -1,4 +1,4 @@
-"""llama.cpp's server as a peer in generation.py: its defaults, with a cached slot for each episode."""
+"""llama.cpp's server as a peer in generation.py: its default cache and prompt caching."""
 
 import json
 import os
@@ -65,30 +65,30 @@ def _llama_weights(model):
 
 
 @contextmanager
-def llama_server(program, folder, kind, episodes, new_tokens):
-    """Yields a function that asks all episodes at once, each in its order. `kind` is llama-quantize's."""
+def llama_server(program, folder, kind, slots, new_tokens):
+    """Yields a function that asks all slots at once, each its prompts in order. `kind` is llama-quantize's."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    room = max(len(prompt) for episode in episodes for prompt in episode) + new_tokens + 256
+    room = max(len(prompt) for prompts in slots for prompt in prompts) + new_tokens + 256
 
     def ask(slot):
-        for prompt in episodes[slot]:
+        for prompt in slots[slot]:
             body = {"prompt": prompt, "n_predict": new_tokens, "temperature": 0, "id_slot": slot, "return_tokens": True}
             request = Request(f"http://127.0.0.1:{port}/completion", json.dumps(body).encode())
             with urlopen(request) as response:
                 yield json.load(response)["tokens"]
 
     def run():
-        with ThreadPoolExecutor(len(episodes)) as pool:
-            return [reply for replies in pool.map(list, map(ask, range(len(episodes)))) for reply in replies]
+        with ThreadPoolExecutor(len(slots)) as pool:
+            return [reply for replies in pool.map(list, map(ask, range(len(slots)))) for reply in replies]
 
     with tempfile.TemporaryDirectory() as scratch:
         whole, model, log = (Path(scratch, name) for name in ("whole.gguf", "model.gguf", "log"))
         convert(folder, whole)
         subprocess.run([program.with_name("llama-quantize"), whole, model, kind], check=True, capture_output=True)
         command = [program, "-m", model, "--host", "127.0.0.1", "--port", port, "-t", torch.get_num_threads()]
-        command += ["-np", len(episodes), "-c", room * len(episodes), "--offline"]
+        command += ["-np", len(slots), "-c", room * len(slots), "--offline"]
         with log.open("w") as output, tethered(command, output) as server:
             while not _is_up(port):
                 if server.poll() is not None:
