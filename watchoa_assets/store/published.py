@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 
+import duckdb
 import msgspec
 
 from watchoa_assets.core import ids
@@ -22,7 +23,7 @@ from watchoa_assets.store.migrations import existing_columns
 from watchoa_assets.store.private import Store
 from watchoa_assets.store.schema import columns, to_arrow
 
-_COPYING_BYTES = 256 << 20
+_COPYING_MEGABYTES = 256  # each block is read once, so a cache is wasted
 _HELD_ELSEWHERE = re.compile(r"\block\b|already open|different configuration")
 
 
@@ -100,12 +101,10 @@ def write_published(
 ) -> None:
     """Write a new file at `path`, and the report from it. The caller swaps them in."""
     with current_connection(store, materializations) as connection:
-        # Each block is read once, so all that DuckDB would cache is wasted.
-        connection.execute(f"SET memory_limit = '{max(_COPYING_BYTES, store.path.stat().st_size // 3)}B'")
         attach(connection, path, "published", COMPATIBLE)
         for table in (*(kind.table for kind in TABLES), "materializations", "members"):
             private = "REPLACE (NULL::VARCHAR AS location)" if table == EvidenceFile.table else ""
-            connection.execute(f"CREATE TABLE published.{table} AS SELECT * {private} FROM memory.{table}")
+            _copy(connection, f"CREATE TABLE published.{table} AS SELECT * {private} FROM memory.{table}")
     with attached(path) as connection:
         for kind in ALL_TABLES[:-1]:
             connection.execute(f"COMMENT ON TABLE {kind.table} IS {literal(kind.__doc__ or '')}")
@@ -116,3 +115,13 @@ def write_published(
         connection.execute("UPDATE audits SET layout = ?", [msgspec.to_builtins(write_report(published))])
         connection.execute("UPDATE audits SET seal = ?", [published.seal()])
         connection.execute("CHECKPOINT")  # closing would hide a failure to write, such as a full disk
+
+
+def _copy(connection: Connection, statement: str) -> None:
+    """With little memory if that will do. Very long turns need more."""
+    try:
+        connection.execute(f"SET memory_limit = '{_COPYING_MEGABYTES}MB'")
+        connection.execute(statement)
+    except duckdb.OutOfMemoryException:
+        connection.execute("RESET memory_limit")
+        connection.execute(statement)

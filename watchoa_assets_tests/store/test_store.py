@@ -112,3 +112,11 @@ def test_a_file_that_is_no_audit_says_so(tmp_path, name):
     (tmp_path / name).write_text("label\nok\n")
     with pytest.raises(StoreError, match="cannot be opened as an audit"):
         query(tmp_path / name, "FROM decisions")
+
+
+def test_tables_that_outgrow_the_memory_for_copying_are_still_published(audit, monkeypatch):
+    before = root_digest(audit)
+    (audit / "results/audit.duckdb").unlink()
+    monkeypatch.setattr("watchoa_assets.store.published._COPYING_MEGABYTES", 1)
+    build(audit)
+    assert root_digest(audit) == before and query(audit, "SELECT count(*) AS n FROM messages")[0]["n"]
