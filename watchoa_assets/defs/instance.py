@@ -5,7 +5,7 @@ import os
 import shutil
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from importlib.resources import files
 from pathlib import Path
 from uuid import uuid4
@@ -71,6 +71,16 @@ def _instance_at(home: Path) -> dg.DagsterInstance:
     finally:
         del os.environ["DAGSTER_HOME"]
         os.environ.update({"DAGSTER_HOME": chosen} if chosen else {})
+
+
+@contextmanager
+def event_log_kept_open(root: Path, run_id: str) -> Iterator[None]:
+    """Dagster connects anew for each event, and SQLite rewrites its file whenever the last connection closes."""
+    folder = state_folder(root) / "dagster" / "history" / "runs"
+    with ExitStack() as stack:
+        for path in filter(Path.exists, (folder / "index.db", folder / f"{run_id}.db")):
+            stack.enter_context(closing(sqlite3.connect(path))).execute("PRAGMA schema_version")
+        yield
 
 
 @contextmanager

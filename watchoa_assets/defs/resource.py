@@ -8,7 +8,7 @@ import dagster as dg
 
 from watchoa_assets.api.audit import OpenAudit, open_audit
 from watchoa_assets.core.project import Project, load_project, state_folder
-from watchoa_assets.defs.instance import marked_as_running
+from watchoa_assets.defs.instance import event_log_kept_open, marked_as_running
 from watchoa_assets.defs.interrupts import interrupts_kept
 from watchoa_assets.inference.hub.revisions import resolve_once
 from watchoa_assets.inference.opening import one_run
@@ -38,6 +38,12 @@ class WatchoaProject(dg.ConfigurableResource["WatchoaProject"]):
             with resolve_once():
                 yield self
             return
-        budget = state_folder(self.root) / "budgets" / context.run.tags.get(BACKFILL_TAG, context.run.run_id)
-        with marked_as_running(self.root, context.run.run_id), one_run(budget), interrupts_kept():
+        run_id = context.run.run_id
+        budget = state_folder(self.root) / "budgets" / context.run.tags.get(BACKFILL_TAG, run_id)
+        with (
+            marked_as_running(self.root, run_id),
+            event_log_kept_open(self.root, run_id),
+            one_run(budget),
+            interrupts_kept(),
+        ):
             yield self
