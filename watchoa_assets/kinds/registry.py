@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from functools import cache
+from typing import cast
 
 from watchoa_assets.core.errors import ConfigError, nearest
 from watchoa_assets.core.plugins import provided
@@ -28,6 +29,12 @@ def kind_named(name: str | None, place: str = "") -> AgentKind:
 
 
 def kind_of(project: Project, checkpoint: str) -> AgentKind:
+    if (key := (kind_of, checkpoint)) not in project.found:
+        project.found[key] = _chosen(project, checkpoint)
+    return cast(AgentKind, project.found[key])
+
+
+def _chosen(project: Project, checkpoint: str) -> AgentKind:
     config = project.config.checkpoints[checkpoint]
     claimed = (name for name, each in agent_kinds().items() if each.claims(project, checkpoint))
     kind = kind_named(config.kind or next(claimed, None), f"{CONFIG_FILE}: checkpoints.{checkpoint}.kind: ")
