@@ -151,6 +151,16 @@ class BudgetConfig(ConfigSection):
     max_spend: float | None = Field(default=None, gt=0)
 
 
+def _key_prefix(prefix: str) -> str:
+    if not re.fullmatch(r"([A-Za-z]\w*(/[A-Za-z]\w*)*)?", prefix, re.ASCII):
+        raise ValueError("give names of letters, digits and `_` that start with a letter, with `/` between them")
+    return prefix
+
+
+class DagsterConfig(ConfigSection):
+    key_prefix: Annotated[str, AfterValidator(_key_prefix)] = ""
+
+
 class ClusterConfig(ConfigSection):
     scheduler: str | None = None
     wait_seconds: float = Field(default=120, gt=0)
@@ -397,6 +407,7 @@ class Config(ConfigSection):
     engine: EngineConfig = EngineConfig()
     budget: BudgetConfig = BudgetConfig()
     cluster: ClusterConfig = ClusterConfig()
+    dagster: DagsterConfig = DagsterConfig()
     shop: ShopConfig = ShopConfig()
     environment: EnvironmentConfig = EnvironmentConfig()
     tools: ToolsConfig = ToolsConfig()

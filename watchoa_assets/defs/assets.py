@@ -18,6 +18,7 @@ from watchoa_assets.inference.residency import one_at_a_time
 from watchoa_assets.report.results_folder import withdraw, withdrawn_on_failure
 from watchoa_assets.stages.freshness import outdated
 from watchoa_assets.stages.graph import REPORT, STAGES, with_needs
+from watchoa_assets.stages.updating import note_backfill
 
 PROJECT, GATE = "watchoa", "watchoa_gate"  # resources
 _OTHERS = {
@@ -70,7 +71,7 @@ def build_asset(loaded: Layout, asset: str) -> dg.AssetsDefinition:
     def step(context: dg.AssetExecutionContext) -> Iterator[Output]:
         resource = getattr(context.resources, loaded.name(PROJECT))
         with plain_errors(), withdrawn_on_failure(resource.root) if stage else nullcontext():
-            log = EventLog(context.instance, Layout(resource.load(), loaded.prefix))
+            log = EventLog(context.instance, Layout(resource.load(), loaded))
             node = Node(asset, context.partition_key if is_partitioned(asset) else "")
             if node not in log.layout.nodes():
                 raise ConfigError(f"{CONFIG_FILE} no longer has `{node.key or asset}`. Reload the definitions.")
@@ -85,18 +86,21 @@ def _step(context: dg.AssetExecutionContext, log: EventLog, node: Node) -> Itera
     scope = with_needs(project, layout.parts(node))
     in_part = not node.key and BACKFILL_TAG in context.run.tags  # its checkpoints were chosen, and have had their turn
     if context.selected_asset_keys:
+        if BACKFILL_TAG in context.run.tags:
+            note_backfill(log.store, context.run.tags[BACKFILL_TAG])
         of_one_checkpoint = node.key in project.config.checkpoints
         with nullcontext() if of_one_checkpoint else one_at_a_time(project.root, "its audit"):
             yield from build(log, layout.parts(node), context.log.info, node, other_checkpoints=not in_part)
         yield from log.news((each for each in map(node_of, scope) if each != node), log.store.materializations())
 
     checked = layout.nodes() if node.asset == REPORT.asset else [*log.touched, node]
-    behind = outdated(project, log.store, scope if all(each.key for each, _ in asked_of(layout, checked)) else None)
+    own_alone = all(each.key in project.config.checkpoints for each, _ in asked_of(layout, checked))
+    behind = outdated(project, log.store, scope if own_alone else None)
     if node.asset == REPORT.asset:
         yield from log.corrections((each for each in checked if each != node), behind)
     if context.selected_asset_keys:
-        waits = in_part and not behind.keys().isdisjoint(layout.parts(node))
-        left = [f"{part}: {behind[part]}" for part in scope if waits and part in behind]
+        changed = outdated(project, log.store, scope, unfinished=False) if in_part else {}
+        left = [f"{part}: {why}" for part, why in changed.items()] if changed.keys() & layout.parts(node) else []
         yield _result(log, node, left)
         log.stored(node)
         if left:

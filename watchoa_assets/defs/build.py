@@ -1,14 +1,11 @@
 """A project's Dagster definitions."""
 
-import re
 import warnings
-from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 
 import dagster as dg
 
-from watchoa_assets.core.errors import ConfigError
 from watchoa_assets.core.project import state_folder
 from watchoa_assets.defs.assets import GATE, PROJECT, build_asset, files_spec
 from watchoa_assets.defs.gate import ReleaseGate
@@ -18,15 +15,10 @@ from watchoa_assets.defs.resource import WatchoaProject
 from watchoa_assets.defs.sensors import rebuild_sensor, show_sensor
 
 
-def build_definitions(
-    folder: str | PathLike[str] | WatchoaProject, key_prefix: str | Sequence[str] = ()
-) -> dg.Definitions:
-    """The assets, checks, jobs, sensors and resources of one project. `key_prefix` goes before the name of each."""
+def build_definitions(folder: str | PathLike[str] | WatchoaProject) -> dg.Definitions:
+    """The assets, checks, jobs, sensors and resources of one project, under its `[dagster] key_prefix`."""
     resource = folder if isinstance(folder, WatchoaProject) else WatchoaProject(folder=str(Path(folder).resolve()))
-    prefix = tuple(filter(None, key_prefix.split("/")) if isinstance(key_prefix, str) else key_prefix)
-    if not all(re.fullmatch(r"[A-Za-z]\w*", each, re.ASCII) for each in prefix):
-        raise ConfigError(f"key_prefix {key_prefix!r}: each part must be a letter and then letters, digits or `_`.")
-    layout = Layout(resource.load(), prefix)
+    layout = Layout(resource.load())
     state_folder(resource.root)  # a bare `dagster dev` keeps its runs there before any asset is built
     with warnings.catch_warnings(action="ignore", category=dg.PreviewWarning):  # of partitioned checks
         assets = [build_asset(layout, asset) for asset in layout.parents]

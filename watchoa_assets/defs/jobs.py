@@ -25,7 +25,7 @@ def run_job(loaded: Layout, tell: Tell | None = None) -> dg.JobDefinition:
     def update_audit(context: dg.OpExecutionContext) -> Iterator[Event]:
         resource = getattr(context.resources, loaded.name(PROJECT))
         with plain_errors(), withdrawn_on_failure(resource.root), one_at_a_time(resource.root, "its audit"):
-            log = EventLog(context.instance, Layout(resource.load(), loaded.prefix))
+            log = EventLog(context.instance, Layout(resource.load(), loaded))
             refuse_foreign_files(results_files(log.layout.project.results_folder))
             yield from build(log, [Part(REPORT.asset)], tell or context.log.info)
             yield from report_all(log, may_release=True)
@@ -38,7 +38,7 @@ def checks_job(loaded: Layout) -> dg.JobDefinition:
     def check_audit(context: dg.OpExecutionContext) -> Iterator[Event]:
         with plain_errors():
             project = getattr(context.resources, loaded.name(PROJECT)).load()
-            yield from report_all(EventLog(context.instance, Layout(project, loaded.prefix)))
+            yield from report_all(EventLog(context.instance, Layout(project, loaded)))
 
     return _job(loaded.name(CHECKS_JOB), check_audit, "Evaluates every check of every partition, and builds nothing.")
 

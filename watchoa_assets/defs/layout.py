@@ -14,14 +14,18 @@ from watchoa_assets.core.project import Project
 from watchoa_assets.core.records.audits import Part
 from watchoa_assets.stages.graph import REPORT, STAGES, graph_of
 
-FILES, CHECKPOINTS, RELEASE = "project_files", "checkpoints", "release_gate"
+FILES, CHECKPOINTS, RELEASE = "project_files", "audited_checkpoints", "release_gate"
 Node = Part
 
 
 @dataclass(frozen=True)
 class Layout:
     project: Project
-    prefix: tuple[str, ...] = ()
+    loaded: "Layout | None" = None  # as Dagster has it, if this is of today's files
+
+    @property
+    def prefix(self) -> tuple[str, ...]:
+        return tuple(filter(None, (self.loaded or self).project.config.dagster.key_prefix.split("/")))
 
     def key(self, asset: str) -> dg.AssetKey:
         return dg.AssetKey([*self.prefix, asset])

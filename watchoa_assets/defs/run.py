@@ -14,11 +14,12 @@ from watchoa_assets.defs.steps import Tell, report_all
 
 def run_project(project: Project, tell: Tell) -> int:
     """Returns how many rows were computed."""
-    resources = {PROJECT: WatchoaProject(folder=str(project.root))}
+    layout = Layout(project)
+    resources = {layout.name(PROJECT): WatchoaProject(folder=str(project.root))}
     with open_instance(project) as instance:
         cancel_dead_runs(project, instance)
         try:
-            result = run_job(Layout(project), tell).execute_in_process(QUIET, instance, resources=resources)
+            result = run_job(layout, tell).execute_in_process(QUIET, instance, resources=resources)
         except dg.DagsterExecutionInterruptedError as error:
             raise KeyboardInterrupt from error
         except dg.Failure as failure:
@@ -31,5 +32,6 @@ def run_project(project: Project, tell: Tell) -> int:
 
 
 def record_checks(project: Project) -> None:
+    layout = Layout(project)
     with open_instance(project) as instance:
-        record(project.root, instance, CHECKS_JOB, report_all(EventLog(instance, Layout(project))))
+        record(project.root, instance, layout.name(CHECKS_JOB), report_all(EventLog(instance, layout)))

@@ -32,7 +32,7 @@ def show_sensor(loaded: Layout) -> dg.SensorDefinition:
         resource = getattr(context.resources, loaded.name(PROJECT))
         seen = json.loads(context.cursor or "{}")
         try:
-            log = EventLog(context.instance, Layout(resource.load(), loaded.prefix))
+            log = EventLog(context.instance, Layout(resource.load(), loaded))
             record(resource.root, context.instance, loaded.name(SHOW), report_changes(log, seen))
             context.update_cursor(json.dumps(log.last_events()))
         except (WatchoaError, OSError) as error:
@@ -58,8 +58,10 @@ def rebuild_sensor(loaded: Layout, job: dg.JobDefinition) -> dg.SensorDefinition
         if context.instance.get_run_records(dg.RunsFilter(job_name=job.name, statuses=_UNDER_WAY), limit=1):
             return dg.SkipReason("The last run has not ended.")
         project = getattr(context.resources, loaded.name(PROJECT)).load()
-        if not outdated(project, store := Store(project.state_folder)):
+        if not (behind := outdated(project, store := Store(project.state_folder))):
             return dg.SkipReason("Everything is up to date.")
+        if len(behind) > 1 and not outdated(project, store, unfinished=False):  # or only a file of results/ is gone
+            return dg.SkipReason("Nothing has changed. Requests that failed wait for the next run.")
         # Not of what a failed run has built, so that one which stops at its budget does not start again with another.
         given = [
             (STAGES[asset].settings(project, key), STAGES[asset].extensions(project, key).identities)

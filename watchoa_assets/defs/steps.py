@@ -1,6 +1,6 @@
 """What Dagster's steps and sensor do: build, and tell Dagster of each partition and check."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import chain
 
@@ -30,7 +30,7 @@ def plain_errors() -> Iterator[None]:
 
 
 def build(
-    log: EventLog, wanted: Iterable[Part], tell: Tell, own: Node | None = None, *, other_checkpoints: bool = True
+    log: EventLog, wanted: Collection[Part], tell: Tell, own: Node | None = None, *, other_checkpoints: bool = True
 ) -> Iterator[dg.AssetMaterialization]:
     """Each partition as soon as it is built, but for the step's `own`."""
     current, waiting = log.store.materializations(), dict[Node, None]()

@@ -67,7 +67,7 @@ def _shape(root: Path) -> object:
     """All that Dagster reads only at load. None for a project that cannot be read, which the sensor reports."""
     with suppress(WatchoaError, OSError):
         layout = Layout(load_project(root))
-        return layout.parents, layout.nodes(), layout.versions, checks_of(layout.project)
+        return layout.prefix, layout.parents, layout.nodes(), layout.versions, checks_of(layout.project)
     return None
 
 

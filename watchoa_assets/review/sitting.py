@@ -102,6 +102,7 @@ class Sitting:
             earlier = [
                 OverrideEntry(each.generation_id, each.label, each.author, each.reason, each.queue, each.overrules)
                 for each in standing(own[:-1])
+                if each in in_force(other for other in overrides if other != saved)  # or it would reopen a conflict
             ]
             save_labels(self.project, [undoing, *earlier])
         told = f"Took back your label {saved.label}{', from an earlier sitting' if move.tab is None else ''}."

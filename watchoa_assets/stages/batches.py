@@ -68,12 +68,12 @@ def tasks_wanted(project: Project, store: Store, built: Materialization) -> int 
     return wanted if wanted and wanted > tasks_done(store, built) else None
 
 
-def awaits_a_batch(project: Project, store: Store, comparisons: Iterable[Part]) -> bool:
-    sides = {name for part in comparisons for name in part.key.split(PAIR_SEPARATOR)}
+def awaiting_a_batch(project: Project, store: Store, comparisons: Iterable[Part]) -> set[Part]:
+    """The generations of these comparisons' sides that are to go on."""
+    sides = {Part(Generation.table, name) for part in comparisons for name in part.key.split(PAIR_SEPARATOR)}
     with store.session():
         built = store.materializations()
-        parts = (Part(Generation.table, name) for name in sides)
-        return any(tasks_wanted(project, store, built[part]) for part in parts if part in built)
+        return {part for part in sides if part in built and tasks_wanted(project, store, built[part])}
 
 
 def stopping_point(

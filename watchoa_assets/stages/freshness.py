@@ -7,9 +7,12 @@ from typing import Any
 from watchoa_assets.core.project import Project
 from watchoa_assets.core.records.audits import Materialization, Part
 from watchoa_assets.inference.identity import is_pinned
-from watchoa_assets.stages.graph import REPORT, STAGES, parts, required, with_needs
+from watchoa_assets.stages.graph import REPORT, STAGES, parts, with_needs
 from watchoa_assets.stages.stage import Current, encode_settings
 from watchoa_assets.store.private import Store
+
+BACKFILL = "backfill"  # a part of no asset, which notes that one has begun
+STARTS_AFRESH = encode_settings({"afresh": True})
 
 
 def current_parts(project: Project, store: Store) -> dict[Part, Materialization]:
@@ -38,7 +41,8 @@ def outdated(
     """
     # Hashing files and weights, and importing extensions, can take a while, so it happens before the store is locked.
     _ = project.extensions
-    among = parts(project) if among is None else among
+    if not (among := parts(project) if among is None else among):
+        return {}
     settings = {part: encode_settings(STAGES[part.asset].settings(project, part.key)) for part in among}
     reasons: dict[Part, str] = {}
     with store.session():
@@ -47,7 +51,7 @@ def outdated(
             stage = STAGES[part.asset]
             behind = (
                 f"{need} is out of date"
-                for need in sorted(required(project, part))
+                for need in stage.reads(project, part.key, current)
                 if need in reasons and not stage.is_spared(project, store, current, part.key, need)
             )
             reason = "never built" if part not in current else next(behind, None)
@@ -81,11 +85,17 @@ def _why_changed(project: Project, store: Store, current: Current, part: Part, s
 def why_expired(project: Project, current: Current, part: Part, last: Part) -> str | None:
     """What cannot be seen to change holds for one run alone. A run has finished once it has built its `last` part."""
     built = current[part]
-    if last not in current or (built.sequence or 0) > (current[last].sequence or 0):
+    if (built.sequence or 0) > last_finish(current, last):
         return None
     if next(unpinned(json.loads(built.settings)), None):
         return "a served model has no `revision`, or the environment no VERSION"
     return None if STAGES[part.asset].extensions(project, part.key).are_versioned else "an extension has no VERSION"
+
+
+def last_finish(current: Current, last: Part) -> int:
+    """Where in the store's history the latest finished run ends, or 0."""
+    ends = [each for part, each in current.items() if part == last or each.settings == STARTS_AFRESH]
+    return max((each.sequence or 0 for each in ends), default=0)
 
 
 def unpinned(settings: object) -> Iterator[str]:

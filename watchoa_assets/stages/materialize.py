@@ -10,7 +10,7 @@ from watchoa_assets.core.records.audits import Materialization, Part
 from watchoa_assets.inference.opening import require_backends
 from watchoa_assets.inference.residency import one_at_a_time
 from watchoa_assets.report.results_folder import refuse_foreign_files, results_files, withdraw
-from watchoa_assets.stages.freshness import unpinned, unready, why_build, why_expired
+from watchoa_assets.stages.freshness import last_finish, unpinned, unready, why_build, why_expired
 from watchoa_assets.stages.graph import REPORT, STAGES, required
 from watchoa_assets.stages.saving import recover
 from watchoa_assets.stages.stage import Building, encode_settings
@@ -53,7 +53,7 @@ def _materialize(project: Project, store: Store, part: Part, last: Part) -> Buil
     for said in sorted(set(unpinned(settings))):
         logging.getLogger("watchoa").warning("%s: %s", part, said)
     digests = {need: current[need].digest for need in needs}
-    run_id = ids.make_id("after", [last, current[last].sequence if last in current else 0])
+    run_id = ids.make_id("after", [last, last_finish(current, last)])
     kind = stage.kind(project, part.key)
     job = Building(
         store, part.key, settings, digests, project, store, current, run_id, kind=kind, extensions=extensions

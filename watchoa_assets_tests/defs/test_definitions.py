@@ -98,17 +98,22 @@ def test_two_audits_live_in_one_deployment_and_the_project_is_a_resource(audit, 
         digests.append(bank__watchoa.audit().root_digest())
 
     digests = []
-    other = make_project(tmp_path / "other", old=[episode(0)], new=[episode(0)])
+    other = make_project(
+        tmp_path / "other", TWO_LOGS + '[dagster]\nkey_prefix = "bank"\n', old=[episode(0)], new=[episode(0)]
+    )
     own = dg.Definitions(assets=[note], executor=dg.multiprocess_executor)
-    merged = dg.Definitions.merge(own, build_definitions(audit), build_definitions(other, key_prefix="bank"))
+    merged = dg.Definitions.merge(own, build_definitions(audit), build_definitions(other))
     dg.Definitions.validate_loadable(merged)
     with dg.DagsterInstance.ephemeral() as instance:
         result = materialize(merged, instance, "bank/audit_report", "note")
         assert {key.path[0] for key in instance.get_asset_keys()} == {"bank", "note"}
     assert digests == [root_digest(other)] != [root_digest(audit)]
     assert {each.asset_key.path[0] for each in result.get_asset_check_evaluations()} == {"bank"}
-    with pytest.raises(ConfigError, match="key_prefix 'my bank'"):
-        build_definitions(other, key_prefix="my bank")
+    watchoa(other, "run")
+    with instance_of(other) as instance:
+        assert {key.path[0] for key in instance.get_asset_keys()} == {"bank"}
+    with pytest.raises(ConfigError, match=r"dagster\.key_prefix: give names of letters"):
+        build_definitions(make_project(other, '[dagster]\nkey_prefix = "my bank"\n'))
 
 
 def test_a_partition_that_has_left_the_project_asks_for_a_reload(audit):

@@ -19,15 +19,15 @@ from watchoa_assets.defs.interrupts import interrupts_kept
 from watchoa_assets.stages.updating import update
 from watchoa_assets.store.private import Store
 from watchoa_assets_tests.defs.running import checks_in, instance_of, latest, materialize, shown, tick
-from watchoa_assets_tests.servers import scripted_server
-from watchoa_assets_tests.shopping import environment, episode, make_project, query, watchoa, write_log
+from watchoa_assets_tests.servers import error, scripted_server
+from watchoa_assets_tests.shopping import TWO_LOGS, build, environment, episode, make_project, query, watchoa, write_log
 
 
-def served(folder, server, more=""):
+def served(folder, server, more="", revision='revision = "1"'):
     config = f'{more}\n[contexts]\npaths = ["old.jsonl"]\n[checkpoints.old]\nrecorded = ["old.jsonl"]\n'
     for name in ("a", "b"):
-        config += f'[checkpoints.{name}]\nmodel = "{name}"\nbase_url = "{server.base_url}"\nrevision = "1"\n'
-        config += f'concurrency = 1\n[[comparisons]]\nbaseline = "old"\ncandidate = "{name}"\n'
+        config += f'[checkpoints.{name}]\nmodel = "{name}"\nbase_url = "{server.base_url}"\n{revision}\n'
+        config += f'concurrency = 1\nretries = 0\n[[comparisons]]\nbaseline = "old"\ncandidate = "{name}"\n'
     return build_definitions(make_project(folder, config, old=map(episode, range(3))))
 
 
@@ -64,6 +64,44 @@ def test_the_budget_caps_a_whole_backfill(tmp_path, second, stops):
         materialize(definitions, None, "generations", partition="a", backfill="one")
         result = materialize(definitions, None, "generations", partition="b", backfill=second, raise_on_error=False)
     assert (result.success, len(server.requests)) == ((False, 14) if stops else (True, 24))
+
+
+def backfill(definitions, name, backfill_id):
+    materialize(definitions, None, "generations", partition=name, backfill=backfill_id)
+    materialize(definitions, None, "paired_summaries", partition=f"old__{name}", backfill=backfill_id)
+    materialize(definitions, None, "audit_report", backfill=backfill_id)
+
+
+def test_each_backfill_asks_a_chosen_model_with_no_revision_once_and_builds_on_the_others(tmp_path):
+    with scripted_server(lambda _: "search[socks]") as server:
+        definitions = served(tmp_path, server, revision="")
+        for number, name in enumerate("aaba"):
+            backfill(definitions, name, f"number{number}")
+    assert [each["model"] for each in server.requests] == [name for name in "aaba" for _ in range(12)]
+    assert "no verdict" not in (tmp_path / "results/summary.md").read_text()
+
+
+def test_a_request_that_keeps_failing_is_sent_once_a_backfill_holds_no_report_back_and_starts_no_run(tmp_path):
+    def respond(body):
+        return error(500, "down") if body == server.requests[0] else "search[socks]"
+
+    with scripted_server(respond) as server, dg.DagsterInstance.ephemeral() as instance:
+        definitions = served(tmp_path, server)
+        for name in "ab":
+            backfill(definitions, name, "one")
+        assert len(server.requests) == 24 and "no verdict" not in (tmp_path / "results/summary.md").read_text()
+        assert tick(definitions, instance, "rebuild_outdated").skip_message.startswith("Nothing has changed")
+
+
+def test_a_pass_is_out_of_date_once_a_third_checkpoints_override_may_have_gone_stale(tmp_path):
+    config = TWO_LOGS + '[checkpoints.third]\nrecorded = ["third.jsonl"]\n[gate]\nmargin = 0.5\n'
+    build(make_project(tmp_path, config, **{name: map(episode, range(12)) for name in ("old", "new", "third")}))
+    [row] = query(tmp_path, "FROM decisions WHERE checkpoint = 'third' LIMIT 1")
+    watchoa(tmp_path, "override", row["generation_id"], "--label", "ok", "--author", "a", "--reason", "fine")
+    build(tmp_path)
+    write_log(tmp_path / "third.jsonl", [episode(20)])
+    result = materialize(build_definitions(tmp_path), None, "paired_summaries", partition="old__new")
+    assert "Its last pass is out of date" in checks_in(result.all_events)["gate[old__new]"].description
 
 
 def test_two_runs_that_need_one_checkpoint_ask_it_once(tmp_path):

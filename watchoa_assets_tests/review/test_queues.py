@@ -6,7 +6,7 @@ from watchoa_assets.review.items import load_items
 from watchoa_assets.review.queues import random_queue, targeted_queue
 from watchoa_assets.stages.materialize import materialize
 from watchoa_assets.store.private import Store
-from watchoa_assets_tests.judges import judged_by, opinion
+from watchoa_assets_tests.judges import judged_by, opinion, targeted_session
 from watchoa_assets_tests.servers import scripted_server
 from watchoa_assets_tests.shopping import build, episode, make_project, query, watchoa, write_log
 
@@ -83,3 +83,17 @@ def test_a_partly_built_checkpoint_is_not_reviewed(audit):
         materialize(project, Store(project.state_folder), Part(asset, "new"))
     refused = watchoa(audit, "review", "--export", "queue.csv")
     assert (refused.code, "`new` is only partly built" in refused.err) == (2, True)
+
+
+def test_an_undo_brings_back_no_label_that_was_overruled(folder):
+    key = purchase(folder, "osprey", 0)
+    override(folder, key, "violation", "reviewer-a")
+    override(folder, key, "ok", "reviewer-b")
+    sitting = targeted_session(folder, "reviewer-a")
+    watchoa(folder, "override", key, "--label", "ok", "--author", "reviewer-c", "--reason", "r", "--settle")
+    sitting.label("tab", sitting.state()["shown"], "ok", "")
+    assert sitting.undo("tab") == "Took back your label ok."
+    build(folder)
+    assert query(folder, "SELECT label, conflict FROM canonical_labels WHERE generation_id = ?", key) == [
+        {"label": "ok", "conflict": False}
+    ]
