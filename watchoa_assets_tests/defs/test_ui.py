@@ -34,7 +34,8 @@ from watchoa_assets_tests.tiny_models import build_model
 
 LAUNCH = """mutation ($parameters: LaunchBackfillParams!) { launchPartitionBackfill(backfillParams: $parameters) {
     ... on LaunchBackfillSuccess { backfillId } ... on PythonError { message } } }"""
-STATUS = "query ($id: String!) { partitionBackfillOrError(backfillId: $id) { ... on PartitionBackfill { status } } }"
+STATUS = """query ($id: String!) { partitionBackfillOrError(backfillId: $id) {
+    ... on PartitionBackfill { status error { message } } } }"""
 ASSETS = "{ assetNodes { assetKey { path } isMaterializable description partitionKeys } }"
 RUNS = "{ runsOrError { ... on Runs { results { jobName status } } } }"
 PICTURE = "![planted](planted.png)"
@@ -63,7 +64,7 @@ def ui(tmp_path_factory):
         (site / "printed").open("w") as printed,
         serving(command("ui"), folder, hurried(environment(), site), printed) as url,
     ):
-        yield SimpleNamespace(folder=folder, url=url, server=server, go_on=go_on, printed=site / "printed")
+        yield SimpleNamespace(folder=folder, url=url, server=server, go_on=go_on, site=site)
         go_on.set()
 
 
@@ -159,6 +160,7 @@ def test_some_checkpoints_of_several_kinds_are_backfilled_by_name_and_no_other(u
     path = ui.folder / "watchoa.toml"
     path.write_text(path.read_text().partition("[judges")[0] + config)
     eventually(lambda: "desk__other" in partitions(ui.url, "paired_summaries"))
+    eventually(lambda: "trajectories" in (ui.site / "daemon_assets").read_text().split())
 
     nodes = [each for each in graphql(ui.url, ASSETS)["assetNodes"] if each["isMaterializable"]]
     assert all(each["description"] for each in nodes)
@@ -168,15 +170,15 @@ def test_some_checkpoints_of_several_kinds_are_backfilled_by_name_and_no_other(u
     assert "backfillId" in launched, launched
 
     def ending():
-        status = graphql(ui.url, STATUS, id=launched["backfillId"])["partitionBackfillOrError"]["status"]
-        return status != "REQUESTED" and status
+        backfill = graphql(ui.url, STATUS, id=launched["backfillId"])["partitionBackfillOrError"]
+        return backfill["status"] != "REQUESTED" and backfill
 
-    assert eventually(ending, seconds=600) == "COMPLETED_SUCCESS"
+    assert eventually(ending, seconds=600) == {"status": "COMPLETED_SUCCESS", "error": None}
     built = {str(part) for part in Store(ui.folder / ".watchoa").materializations()}
     assert {"canonical_labels[tiny]", "paired_summaries[desk__lap]"} <= built
     assert not {"trajectories[other]", "paired_summaries[desk__other]"} & built
     eventually(lambda: "audit_report" in unsynced(ui.url))
-    assert not any(each in ui.printed.read_text() for each in ("DEBUG", "dagster.yaml", "Warning"))
+    assert not any(each in (ui.site / "printed").read_text() for each in ("DEBUG", "dagster.yaml", "Warning"))
 
 
 @pytest.mark.parametrize(

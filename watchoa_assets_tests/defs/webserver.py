@@ -10,19 +10,28 @@ import time
 import urllib.request
 
 # Dagster's daemon looks at a backfill every 30 seconds, once for each leg of the graph, and has no setting for it.
+# It also gets new definitions a second or two after the webserver, and tells nobody.
 _HURRY = """
-import gc, sys
+import gc, pathlib, sys
 gc.set_threshold(200_000)
 if {"dagster._daemon", "dagster-daemon"} & set(sys.orig_argv):
     import dagster._daemon.controller
     dagster._daemon.controller.DEFAULT_DAEMON_INTERVAL_SECONDS = 3
+    from dagster._core.workspace.context import WorkspaceProcessContext as Workspace
+
+    def refresh(workspace, name, refresh=Workspace.refresh_code_location):
+        refresh(workspace, name)
+        keys = workspace.create_request_context().asset_graph.get_all_asset_keys()
+        pathlib.Path(__file__).with_name("daemon_assets").write_text(" ".join(key.path[-1] for key in keys))
+
+    Workspace.refresh_code_location = refresh
 """
 _STALE = """query ($asset: AssetKeyInput!, $keys: [String!]) {
     assetNodeOrError(assetKey: $asset) { ... on AssetNode { each: staleStatusByPartition(partitions: $keys) } } }"""
 
 
 def hurried(environment, folder):
-    """The same environment, in which the daemon waits less."""
+    """The same environment, in which the daemon waits less, and lists its assets in `daemon_assets` as they change."""
     (folder / "sitecustomize.py").write_text(_HURRY)
     return {**environment, "PYTHONPATH": os.pathsep.join([str(folder), environment["PYTHONPATH"]])}
 
