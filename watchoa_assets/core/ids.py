@@ -39,7 +39,7 @@ def make_id(kind: str, content: object) -> str:
 
 def rows_digest(row_ids: Iterable[str]) -> str:
     """The digest of a set of rows, whatever their order."""
-    return digest("rows", sorted(set(row_ids)))
+    return digest("rows", sorted(dict.fromkeys(row_ids)))
 
 
 def task_id(instruction: str) -> str:

@@ -34,16 +34,17 @@ def build(
 ) -> Iterator[dg.AssetMaterialization]:
     """Each partition as soon as it is built, but for the step's `own`."""
     current, waiting = log.store.materializations(), dict[Node, None]()
-    for built in update(log.layout.project, log.store, wanted, tell, other_checkpoints=other_checkpoints):
-        part, node = built.materialization.part, node_of(built.materialization.part)
-        if built.materialization != current.get(part):
-            current[part] = built.materialization
-            log.computed[part] = log.computed.get(part, 0) + built.computed
-        waiting.update({} if node == own else {node: None})
-        for done in [each for each in waiting if each.key or each != node]:  # the others may have more parts to come
-            del waiting[done]
-            yield from log.news([done], current)
-    yield from log.news(waiting, current)
+    with log.store.access.kept_open():
+        for built in update(log.layout.project, log.store, wanted, tell, other_checkpoints=other_checkpoints):
+            part, node = built.materialization.part, node_of(built.materialization.part)
+            if built.materialization != current.get(part):
+                current[part] = built.materialization
+                log.computed[part] = log.computed.get(part, 0) + built.computed
+            waiting.update({} if node == own else {node: None})
+            for done in [each for each in waiting if each.key or each != node]:  # others may have more parts to come
+                del waiting[done]
+                yield from log.news([done], current)
+        yield from log.news(waiting, current)
 
 
 def report_all(log: EventLog, *, may_release: bool = False) -> Iterator[Event]:

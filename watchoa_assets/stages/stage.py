@@ -23,7 +23,7 @@ Current = Mapping[Part, Materialization]
 Produced = Iterable[Row | str]  # a string is the id of a row that is already stored
 Partitions = Literal["checkpoint", "comparison"]
 
-BATCH_ROWS = 40_000
+BATCH_ROWS = 20_000
 
 
 @dataclass
@@ -44,8 +44,11 @@ class Building(Reading):
 
     def save(self, replies: Sequence[Row]) -> None:
         """Keep what a model gave now, so that an interrupted run finds it again."""
-        self.computed += self.store.save([*self._unsaved, *replies], {self.run_id: [row.id for row in replies]})
+        self._count(self.store.save([*self._unsaved, *replies], {self.run_id: [row.id for row in replies]}))
         self._unsaved.clear()
+
+    def _count(self, new: int) -> None:
+        self.computed += new
 
     def save_gradually(self, produced: Produced, batch: int = BATCH_ROWS) -> list[str]:
         """Save rows a batch at a time, leaving the last few to the next `save` or `record`. Returns their ids."""
@@ -57,7 +60,8 @@ class Building(Reading):
                 row_ids[row.id] = None
                 self._unsaved.append(row)
             if len(self._unsaved) >= batch:
-                self.save(())
+                self.store.save_meanwhile(self._unsaved, self._count)
+                self._unsaved.clear()
         return list(row_ids)
 
     def record(self, parts: Sequence[tuple[Materialization, Sequence[str]]]) -> list[Materialization]:

@@ -27,8 +27,7 @@ def linked_contexts(project: Project, checkpoint: str) -> list[Part]:
 
 
 def has_goals(database: Database, digests: Collection[str]) -> bool:
-    """The whole table is looked at first, which is far quicker, and seldom has any."""
-    return all(True in database.distinct(PurchaseContext, "goal IS NOT NULL", within) for within in (None, digests))
+    return database.has(PurchaseContext, "goal IS NOT NULL", digests)
 
 
 def borrowed_goals(reading: Reading) -> dict[str, StatedGoal]:

@@ -2,9 +2,9 @@
 
 import os
 import tempfile
-import threading
+from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import duckdb
@@ -29,7 +29,7 @@ SETTINGS: dict[str, str | bool | int | float | list[str]] = {
 # Closing a file writes each table's last group of rows again, and each thread holds a whole group while it writes.
 COMPATIBLE = f"STORAGE_VERSION '{SETTINGS['storage_compatibility_version']}', ROW_GROUP_SIZE 8192"
 
-_idle = threading.local()
+_idle: deque[Connection] = deque()
 
 
 @contextmanager
@@ -41,9 +41,9 @@ def connected(path: Path | None, *, read_only: bool = False, about: Path | None 
 
 @contextmanager
 def attached(path: Path) -> Iterator[Connection]:
-    """As `connected`, on an engine that the thread keeps: starting one costs far more than opening a file."""
+    """As `connected`, on an engine that the process keeps: starting one costs far more than opening a file."""
     with _errors_about(path):
-        connection = vars(_idle).pop("connection", None) or _start_engine()
+        connection = _engine()
         try:
             attach(connection, path, "attached", COMPATIBLE)
             connection.execute("USE attached")
@@ -52,11 +52,13 @@ def attached(path: Path) -> Iterator[Connection]:
         except BaseException:
             connection.close()  # rolls back, and lets go of the file
             raise
-        _idle.connection = connection
+        _idle.append(connection)
         pa.default_memory_pool().release_unused()
 
 
-def _start_engine() -> Connection:
+def _engine() -> Connection:
+    with suppress(IndexError):
+        return _idle.pop()
     connection = _connect(None, read_only=False)
     # These would be redone each time the file is closed. The published copy is still compressed.
     connection.execute("SET disabled_compression_methods = 'dict_fsst,fsst,zstd'")

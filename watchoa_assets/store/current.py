@@ -67,21 +67,20 @@ class Queries:
 @contextmanager
 def current_connection(store: Store, materializations: Iterable[Materialization]) -> Iterator[Connection]:
     """An in-memory database with a view of the given parts' rows for each table of the store."""
-    with store.lock:
-        with store.session():
-            pass  # creates or migrates the file, which a read-only connection cannot
-        with connected(None, about=store.path) as connection:
-            attach(connection, store.path, "store", "READ_ONLY")
-            connection.register("batch", to_arrow(Materialization, parts := list(materializations)))
-            connection.execute("CREATE TABLE materializations AS FROM batch")
-            connection.unregister("batch")
-            connection.execute(f"CREATE VIEW members AS FROM store.members WHERE {among(e.digest for e in parts)}")
-            for kind in TABLES:
-                current = f"SELECT row_id FROM memory.members WHERE starts_with(row_id, '{kind.prefix}_')"
-                connection.execute(
-                    f"CREATE VIEW {kind.table} AS FROM store.{kind.table} WHERE {kind.id_column} IN ({current})"
-                )
-            yield connection
+    with store.session():
+        pass  # creates or migrates the file, which a read-only connection cannot
+    with store.access.locked(), connected(None, about=store.path) as connection:
+        attach(connection, store.path, "store", "READ_ONLY")
+        connection.register("batch", to_arrow(Materialization, parts := list(materializations)))
+        connection.execute("CREATE TABLE materializations AS FROM batch")
+        connection.unregister("batch")
+        connection.execute(f"CREATE VIEW members AS FROM store.members WHERE {among(e.digest for e in parts)}")
+        for kind in TABLES:
+            current = f"SELECT row_id FROM memory.members WHERE starts_with(row_id, '{kind.prefix}_')"
+            connection.execute(
+                f"CREATE VIEW {kind.table} AS FROM store.{kind.table} WHERE {kind.id_column} IN ({current})"
+            )
+        yield connection
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from itertools import chain
@@ -13,6 +14,7 @@ import duckdb
 import msgspec
 import pyarrow as pa
 
+from watchoa_assets.core import ids
 from watchoa_assets.core.errors import StoreError
 from watchoa_assets.core.records.audits import Materialization, Part
 from watchoa_assets.core.records.tables import ALL_TABLES
@@ -33,7 +35,11 @@ class UnreadableRow(StoreError):
 
 
 class Database(ABC):
-    path: Path
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        # A digest's rows never change, so what is known of them saves queries, of which small audits are mostly made.
+        self._sizes = {ids.rows_digest(()): Counter[str]()}  # by the prefix of a table's ids
+        self._met: dict[tuple[type[Row], str, frozenset[str]], bool] = {}
 
     @abstractmethod
     def session(self) -> AbstractContextManager[Connection]:
@@ -73,6 +79,8 @@ class Database(ABC):
         self, kind: type[Row], fields: Sequence[str], within: Collection[str] | None = None, **equal: object
     ) -> list[tuple[Any, ...]]:
         """As `rows`, but only some fields, in any order."""
+        if self._has_none(kind, within, equal):
+            return []
         with self.session() as connection:
             return self._select(connection, kind, _quoted(fields), within, equal).fetchall()
 
@@ -87,14 +95,22 @@ class Database(ABC):
     def counts(self, within: Collection[str]) -> dict[str, int]:
         """How many rows each table has in these parts."""
         query = f"SELECT split_part(row_id, '_', 1), count(DISTINCT row_id) FROM ({_members_of(within)}) GROUP BY 1"
-        with self.session() as connection:
-            found = dict(connection.execute(query).fetchall())
+        found: dict[str, int] | None = self._sizes.get(*within) if len(within) == 1 else None
+        if found is None:
+            with self.session() as connection:
+                found = dict(connection.execute(query).fetchall())
         return {kind.table: found[kind.prefix] for kind in ALL_TABLES if kind.prefix in found}
 
     def head(self, kind: type[R], within: Collection[str], limit: int) -> list[R]:
+        query = f"{_members_of(within)} AND starts_with(row_id, '{kind.prefix}_') GROUP BY 1 ORDER BY 1 LIMIT {limit:d}"
         with self.session() as connection:
-            first = self._select(connection, kind, f"min(id, {int(limit)})", within, {}).fetchall()[0][0]
-            return self.rows(kind, id=set(first or ()))
+            return self.rows(kind, id={row_id for (row_id,) in connection.execute(query).fetchall()})
+
+    def has(self, kind: type[Row], condition: str, within: Collection[str]) -> bool:
+        """Whether a row of these parts meets a condition in SQL of ours."""
+        if (asked := (kind, condition, frozenset(within))) not in self._met:
+            self._met[asked] = True in self.distinct(kind, condition, within)
+        return self._met[asked]
 
     def distinct(self, kind: type[Row], expression: str, within: Collection[str] | None) -> set[Any]:
         """The values that SQL of ours gives over a table, where loading its rows would take too long."""
@@ -119,11 +135,18 @@ class Database(ABC):
     def _batches(
         self, kind: type[Row], what: str, within: Collection[str] | None, equal: dict[str, object]
     ) -> Iterator[pa.RecordBatch]:
+        if self._has_none(kind, within, equal):
+            return
         with self.session() as connection:
             try:
                 yield from self._select(connection, kind, what, within, equal).to_arrow_reader(FETCH_ROWS)
             except (OSError, pa.ArrowException) as error:  # what DuckDB's errors become on their way through Arrow
                 raise StoreError(f"{self.path}: {error}") from error
+
+    def _has_none(self, kind: type[Row], within: Collection[str] | None, equal: dict[str, object]) -> bool:
+        """As far as is known without a query."""
+        lacking = (digest in self._sizes and not self._sizes[digest][kind.prefix] for digest in within or ())
+        return set() in equal.values() or (within is not None and all(lacking))
 
     def _select(
         self,

@@ -3,7 +3,8 @@
 import re
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 
@@ -32,7 +33,7 @@ class Published(Database, Queries):
 
     def __init__(self, path: Path, connection: Connection) -> None:
         Queries.__init__(self, connection)
-        self.path = path
+        Database.__init__(self, path)
         self.columns = existing_columns(connection)
 
     def session(self) -> nullcontext[Connection]:
@@ -102,13 +103,13 @@ def write_published(
     """Write a new file at `path`, and the report from it. The caller swaps them in."""
     with current_connection(store, materializations) as connection:
         attach(connection, path, "published", COMPATIBLE)
-        for table in (*(kind.table for kind in TABLES), "materializations", "members"):
-            private = "REPLACE (NULL::VARCHAR AS location)" if table == EvidenceFile.table else ""
-            _copy(connection, f"CREATE TABLE published.{table} AS SELECT * {private} FROM memory.{table}")
+        _copy(connection, [*(kind.table for kind in TABLES), "materializations", "members"])
     with attached(path) as connection:
+        connection.begin()
         for kind in ALL_TABLES[:-1]:
             connection.execute(f"COMMENT ON TABLE {kind.table} IS {literal(kind.__doc__ or '')}")
         create_joined_views(connection)
+        connection.commit()
         connection.register("batch", to_arrow(Audit, [msgspec.structs.replace(audit, seal=None)]))
         connection.execute("CREATE TABLE audits AS FROM batch")
         published = Published(path, connection)
@@ -117,11 +118,20 @@ def write_published(
         connection.execute("CHECKPOINT")  # closing would hide a failure to write, such as a full disk
 
 
-def _copy(connection: Connection, statement: str) -> None:
-    """With little memory if that will do. Very long turns need more."""
+def _copy(connection: Connection, tables: Sequence[str]) -> None:
+    """Two at a time and with little memory, if that will do. Very long turns need more."""
+
+    def copy(table: str) -> None:
+        private = "REPLACE (NULL::VARCHAR AS location)" if table == EvidenceFile.table else ""
+        with connection.cursor() as own:
+            own.execute(f"CREATE TABLE IF NOT EXISTS published.{table} AS SELECT * {private} FROM memory.{table}")
+
+    # Left to choose, DuckDB takes twice as long, to save a fifth.
+    connection.execute(f"SET memory_limit = '{_COPYING_MEGABYTES}MB'; SET force_compression = 'zstd'")
     try:
-        connection.execute(f"SET memory_limit = '{_COPYING_MEGABYTES}MB'")
-        connection.execute(statement)
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(copy, tables))
     except duckdb.OutOfMemoryException:
         connection.execute("RESET memory_limit")
-        connection.execute(statement)
+        for table in tables:
+            copy(table)

@@ -1,12 +1,15 @@
 import os
 import signal
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import duckdb
 import pytest
 
 from watchoa_assets.core.errors import ConfigError, StoreError
+from watchoa_assets.core.records.audits import Materialization
 from watchoa_assets.core.records.evidence import Goal, Message, Option, PurchaseContext
 from watchoa_assets.store import migrations
 from watchoa_assets.store.connection import confine, connected
@@ -14,6 +17,7 @@ from watchoa_assets.store.private import Store
 from watchoa_assets_tests.shopping import build, query, root_digest
 
 MESSAGE = Message(parent_id=None, role="user", content="'; DROP TABLE messages; --\x00")
+BUILT = Materialization(asset="messages", key="", digest="rows_1", inputs=(), version="1", settings="{}")
 
 
 def test_rows_come_back_as_they_went_in(tmp_path):
@@ -28,6 +32,33 @@ def test_saving_a_row_again_adds_nothing(tmp_path):
     store = Store(tmp_path)
     assert [store.save([MESSAGE, MESSAGE]), store.save([MESSAGE])] == [1, 0]
     assert len(store.rows(Message)) == 1
+
+
+def test_a_store_that_is_kept_open_lets_others_in_both_when_it_is_idle_and_when_it_never_is(tmp_path):
+    store = Store(tmp_path)
+    with store.access.kept_open(), ThreadPoolExecutor(1) as other:
+        assert store.materializations() == {}
+        logged = other.submit(Store(tmp_path).log, [BUILT]).result(timeout=60)
+        assert list(store.materializations().values()) == logged
+
+        saved, deadline = other.submit(Store(tmp_path).save, [MESSAGE]), time.monotonic() + 60
+        while not store.rows(Message):
+            assert time.monotonic() < deadline
+        assert saved.result() == 1
+
+
+def test_rows_saved_meanwhile_are_seen_by_the_next_session_and_so_is_a_failure_to_save(tmp_path):
+    store, counts = Store(tmp_path), []
+    store.save_meanwhile([MESSAGE], counts.append)
+    assert store.rows(Message) == [MESSAGE]
+    with store.session() as connection:
+        store.save_meanwhile([MESSAGE], counts.append)
+        connection.execute("DROP TABLE messages")
+    assert counts == [1, 0]
+    store.save_meanwhile([MESSAGE], counts.append)
+    with pytest.raises(StoreError, match="messages"):
+        store.record([(BUILT, [MESSAGE.id])])
+    assert store.materializations() == {}
 
 
 def test_a_newer_format_is_refused_by_name(audit):
