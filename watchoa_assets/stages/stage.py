@@ -66,9 +66,10 @@ class Building(Reading):
 
     def record(self, parts: Sequence[tuple[Materialization, Sequence[str]]]) -> list[Materialization]:
         """Make rows current, each list of ids under its materialization."""
-        with self.store.session():
-            self.save(())
-            return self.store.record(parts)
+        recorded, new = self.store.record(parts, self._unsaved)
+        self._unsaved.clear()
+        self._count(new)
+        return recorded
 
 
 class Stage(ABC):

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 import duckdb
 import msgspec
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from watchoa_assets.core import ids
 from watchoa_assets.core.errors import StoreError
@@ -20,11 +21,12 @@ from watchoa_assets.core.records.audits import Materialization, Part
 from watchoa_assets.core.records.tables import ALL_TABLES
 from watchoa_assets.core.rows import Row
 from watchoa_assets.store.connection import Connection, literal
-from watchoa_assets.store.schema import columns
+from watchoa_assets.store.schema import arrow_schema, columns
 
 R = TypeVar("R", bound=Row)
 
 FETCH_ROWS = 4096
+MOST_KEPT_BYTES = 32_000_000
 _FEW, _PLAIN = 16, re.compile(r"[\w.+-]+", re.ASCII)
 
 
@@ -39,6 +41,8 @@ class Database(ABC):
         self.path = path
         # A digest's rows never change, so what is known of them saves queries, of which small audits are mostly made.
         self._sizes = {ids.rows_digest(()): Counter[str]()}  # by the prefix of a table's ids
+        self._small: dict[tuple[type[Row], frozenset[str]], pa.Table] = {}
+        self._small_bytes = 0
         self._met: dict[tuple[type[Row], str, frozenset[str]], bool] = {}
 
     @abstractmethod
@@ -64,7 +68,7 @@ class Database(ABC):
 
     def scan(self, kind: type[R], within: Collection[str] | None = None, **equal: object) -> Iterator[R]:
         """As `rows`, in any order and a batch at a time. Make no other call until it is used up."""
-        for batch in self._batches(kind, "*", within, equal):
+        for batch in self._fields(kind, kind.__struct_fields__, within, equal):
             yield from self._records(kind, batch)
 
     def trimmed(
@@ -72,15 +76,15 @@ class Database(ABC):
     ) -> Iterator[R]:
         """The rows are fetched now, and stay in Arrow's compact form until their turn comes."""
         fields = [name for name in kind.__struct_fields__ if name not in without]
-        batches = list(self._batches(kind, _quoted(fields), within, equal))
+        batches = list(self._fields(kind, fields, within, equal))
         return chain.from_iterable(self._records(kind, batch) for batch in batches)
 
     def values(
         self, kind: type[Row], fields: Sequence[str], within: Collection[str] | None = None, **equal: object
     ) -> list[tuple[Any, ...]]:
         """As `rows`, but only some fields, in any order."""
-        if self._has_none(kind, within, equal):
-            return []
+        if (table := self._from_memory(kind, within, equal)) is not None:
+            return list(zip(*(table[name].to_pylist() for name in fields), strict=True))
         with self.session() as connection:
             return self._select(connection, kind, _quoted(fields), within, equal).fetchall()
 
@@ -102,6 +106,8 @@ class Database(ABC):
         return {kind.table: found[kind.prefix] for kind in ALL_TABLES if kind.prefix in found}
 
     def head(self, kind: type[R], within: Collection[str], limit: int) -> list[R]:
+        if (table := self._from_memory(kind, within, {})) is not None:
+            return self.rows(kind, within, id=set(sorted(table["id"].to_pylist())[:limit]))
         query = f"{_members_of(within)} AND starts_with(row_id, '{kind.prefix}_') GROUP BY 1 ORDER BY 1 LIMIT {limit:d}"
         with self.session() as connection:
             return self.rows(kind, id={row_id for (row_id,) in connection.execute(query).fetchall()})
@@ -132,21 +138,46 @@ class Database(ABC):
             except msgspec.ValidationError as error:
                 raise UnreadableRow(self.path, kind.table, fields["id"], str(error)) from error
 
+    def _fields(
+        self, kind: type[Row], fields: Sequence[str], within: Collection[str] | None, equal: dict[str, object]
+    ) -> Iterable[pa.RecordBatch]:
+        if (table := self._from_memory(kind, within, equal)) is None:
+            return self._batches(kind, _quoted(fields), within, equal)
+        return iter(table.select(fields).to_batches())
+
     def _batches(
         self, kind: type[Row], what: str, within: Collection[str] | None, equal: dict[str, object]
     ) -> Iterator[pa.RecordBatch]:
-        if self._has_none(kind, within, equal):
-            return
         with self.session() as connection:
             try:
                 yield from self._select(connection, kind, what, within, equal).to_arrow_reader(FETCH_ROWS)
             except (OSError, pa.ArrowException) as error:  # what DuckDB's errors become on their way through Arrow
                 raise StoreError(f"{self.path}: {error}") from error
 
-    def _has_none(self, kind: type[Row], within: Collection[str] | None, equal: dict[str, object]) -> bool:
-        """As far as is known without a query."""
-        lacking = (digest in self._sizes and not self._sizes[digest][kind.prefix] for digest in within or ())
-        return set() in equal.values() or (within is not None and all(lacking))
+    def _from_memory(
+        self, kind: type[Row], within: Collection[str] | None, equal: dict[str, object]
+    ) -> pa.Table | None:
+        """If the parts are known to have few rows of this table, which are then fetched once for all who ask."""
+        schema = arrow_schema(kind)
+        if set() in equal.values():
+            return schema.empty_table()
+        if within is None or not self._sizes.keys() >= set(within):
+            return None
+        holding = frozenset(digest for digest in within if self._sizes[digest][kind.prefix])
+        are_lists = (pa.types.is_list(schema.field(name).type) for name in equal)
+        if any(are_lists) or sum(self._sizes[digest][kind.prefix] for digest in holding) > FETCH_ROWS:
+            return None
+        if (table := self._small.get((kind, holding))) is None:
+            batches = list(self._batches(kind, "*", holding, {})) if holding else []
+            table = pa.Table.from_batches(batches) if batches else schema.empty_table()
+            self._small_bytes += table.nbytes
+            if self._small_bytes > MOST_KEPT_BYTES:
+                self._small, self._small_bytes = {}, table.nbytes
+            self._small[kind, holding] = table
+        for name, wanted in equal.items():
+            choices = pa.array(_as_list(wanted), schema.field(name).type).drop_null()
+            table = table.filter(pc.is_in(table[name], choices))
+        return table
 
     def _select(
         self,
@@ -172,11 +203,15 @@ class Database(ABC):
 
 def _choices(connection: Connection, name: str, wanted: object) -> str:
     """SQL for a value or a set of them. A few plain ones are written out, which spares a small query half its time."""
-    choices = list(wanted) if isinstance(wanted, set | frozenset) else [wanted]
+    choices = _as_list(wanted)
     if len(choices) <= _FEW and all(isinstance(each, str | int) and _PLAIN.fullmatch(str(each)) for each in choices):
         return ", ".join(literal(each) if isinstance(each, str) else str(each) for each in choices) or "NULL"
     connection.register(name, pa.table({"value": pa.array(choices)}))
     return f"SELECT value FROM {name}"
+
+
+def _as_list(wanted: object) -> list[object]:
+    return list(wanted) if isinstance(wanted, set | frozenset) else [wanted]
 
 
 def among(digests: Iterable[str]) -> str:

@@ -66,18 +66,20 @@ class Store(Database):
         batches = _by_table(rows)
         self.access.meanwhile(lambda connection: count(_append(connection, batches, {})))
 
-    def record(self, parts: Sequence[tuple[Materialization, Sequence[str]]]) -> list[Materialization]:
-        """Make saved rows current: each list of ids, under its materialization."""
-        if not parts:
-            return []
-        lists = {materialization.digest: row_ids for materialization, row_ids in parts}
+    def record(
+        self, parts: Sequence[tuple[Materialization, Sequence[str]]], rows: Iterable[Row] = ()
+    ) -> tuple[list[Materialization], int]:
+        """Save the last `rows`, and make each list of ids current under its materialization. Counts the new rows."""
+        lists, batches = {materialization.digest: row_ids for materialization, row_ids in parts}, _by_table(rows)
+        if not (lists or batches):
+            return [], 0
         self._sizes |= {digest: Counter(each.partition("_")[0] for each in own) for digest, own in lists.items()}
         with self.session() as connection, transaction(connection):
-            for (listed,) in connection.execute(f"SELECT DISTINCT digest FROM members WHERE {among(lists)}").fetchall():
-                del lists[listed]
-            if lists:
-                _insert(connection, "members", _members(lists))
-            return self.log([materialization for materialization, _ in parts])
+            if any(lists.values()):
+                unlisted = f"WHERE digest NOT IN (SELECT DISTINCT digest FROM members WHERE {among(lists)})"
+                _insert(connection, "members", _members(lists), unlisted)
+            new = _insert_new(connection, batches)
+            return self.log([materialization for materialization, _ in parts]) if parts else [], new
 
     def log(self, entries: Sequence[Logged]) -> list[Logged]:
         """Append to a table that keeps order and time, where the same content may come round again."""
@@ -120,10 +122,14 @@ def _append(connection: Connection, batches: Mapping[type[Row], pa.Table], liste
     with transaction(connection):
         if any(listed.values()):
             _insert(connection, "members", _members(listed))
-        return sum(
-            _insert(connection, kind.table, batch, f"ANTI JOIN {kind.table} USING ({kind.id_column})")
-            for kind, batch in batches.items()
-        )
+        return _insert_new(connection, batches)
+
+
+def _insert_new(connection: Connection, batches: Mapping[type[Row], pa.Table]) -> int:
+    return sum(
+        _insert(connection, kind.table, batch, f"ANTI JOIN {kind.table} USING ({kind.id_column})")
+        for kind, batch in batches.items()
+    )
 
 
 def _members(lists: Mapping[str, Sequence[str]]) -> pa.Table:

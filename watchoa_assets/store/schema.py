@@ -38,6 +38,12 @@ def columns(kind: type[Row]) -> tuple[Column, ...]:
     )
 
 
+@cache
+def arrow_schema(kind: type[Row]) -> pa.Schema:
+    """By the names of the record's fields."""
+    return pa.schema((column.field, column.arrow_type) for column in columns(kind))
+
+
 def _types(info: inspect.Type) -> tuple[str, pa.DataType]:
     if isinstance(info, inspect.UnionType):
         return _types(next(each for each in info.types if not isinstance(each, inspect.NoneType)))
