@@ -2,7 +2,6 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from itertools import chain
@@ -13,20 +12,18 @@ from typing import Any, TypeVar
 import duckdb
 import msgspec
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from watchoa_assets.core import ids
 from watchoa_assets.core.errors import StoreError
 from watchoa_assets.core.records.audits import Materialization, Part
 from watchoa_assets.core.records.tables import ALL_TABLES
 from watchoa_assets.core.rows import Row
 from watchoa_assets.store.connection import Connection, literal
-from watchoa_assets.store.schema import arrow_schema, columns
+from watchoa_assets.store.schema import columns
+from watchoa_assets.store.small_parts import SmallParts, Wanted
 
 R = TypeVar("R", bound=Row)
 
 FETCH_ROWS = 4096
-MOST_KEPT_BYTES = 32_000_000
 _FEW, _PLAIN = 16, re.compile(r"[\w.+-]+", re.ASCII)
 
 
@@ -39,10 +36,7 @@ class UnreadableRow(StoreError):
 class Database(ABC):
     def __init__(self, path: Path) -> None:
         self.path = path
-        # A digest's rows never change, so what is known of them saves queries, of which small audits are mostly made.
-        self._sizes = {ids.rows_digest(()): Counter[str]()}  # by the prefix of a table's ids
-        self._small: dict[tuple[type[Row], frozenset[str]], pa.Table] = {}
-        self._small_bytes = 0
+        self._small = SmallParts(lambda kind, within: self._batches(kind, "*", within, {}))
         self._met: dict[tuple[type[Row], str, frozenset[str]], bool] = {}
 
     @abstractmethod
@@ -83,7 +77,7 @@ class Database(ABC):
         self, kind: type[Row], fields: Sequence[str], within: Collection[str] | None = None, **equal: object
     ) -> list[tuple[Any, ...]]:
         """As `rows`, but only some fields, in any order."""
-        if (table := self._from_memory(kind, within, equal)) is not None:
+        if (table := self._small.select(kind, within, _wanted(equal))) is not None:
             return list(zip(*(table[name].to_pylist() for name in fields), strict=True))
         with self.session() as connection:
             return self._select(connection, kind, _quoted(fields), within, equal).fetchall()
@@ -99,14 +93,14 @@ class Database(ABC):
     def counts(self, within: Collection[str]) -> dict[str, int]:
         """How many rows each table has in these parts."""
         query = f"SELECT split_part(row_id, '_', 1), count(DISTINCT row_id) FROM ({_members_of(within)}) GROUP BY 1"
-        found: dict[str, int] | None = self._sizes.get(*within) if len(within) == 1 else None
+        found: dict[str, int] | None = self._small.sizes(within)
         if found is None:
             with self.session() as connection:
                 found = dict(connection.execute(query).fetchall())
         return {kind.table: found[kind.prefix] for kind in ALL_TABLES if kind.prefix in found}
 
     def head(self, kind: type[R], within: Collection[str], limit: int) -> list[R]:
-        if (table := self._from_memory(kind, within, {})) is not None:
+        if (table := self._small.select(kind, within, {})) is not None:
             return self.rows(kind, within, id=set(sorted(table["id"].to_pylist())[:limit]))
         query = f"{_members_of(within)} AND starts_with(row_id, '{kind.prefix}_') GROUP BY 1 ORDER BY 1 LIMIT {limit:d}"
         with self.session() as connection:
@@ -141,9 +135,9 @@ class Database(ABC):
     def _fields(
         self, kind: type[Row], fields: Sequence[str], within: Collection[str] | None, equal: dict[str, object]
     ) -> Iterable[pa.RecordBatch]:
-        if (table := self._from_memory(kind, within, equal)) is None:
+        if (table := self._small.select(kind, within, _wanted(equal))) is None:
             return self._batches(kind, _quoted(fields), within, equal)
-        return iter(table.select(fields).to_batches())
+        return list(table.select(fields).to_batches())
 
     def _batches(
         self, kind: type[Row], what: str, within: Collection[str] | None, equal: dict[str, object]
@@ -153,31 +147,6 @@ class Database(ABC):
                 yield from self._select(connection, kind, what, within, equal).to_arrow_reader(FETCH_ROWS)
             except (OSError, pa.ArrowException) as error:  # what DuckDB's errors become on their way through Arrow
                 raise StoreError(f"{self.path}: {error}") from error
-
-    def _from_memory(
-        self, kind: type[Row], within: Collection[str] | None, equal: dict[str, object]
-    ) -> pa.Table | None:
-        """If the parts are known to have few rows of this table, which are then fetched once for all who ask."""
-        schema = arrow_schema(kind)
-        if set() in equal.values():
-            return schema.empty_table()
-        if within is None or not self._sizes.keys() >= set(within):
-            return None
-        holding = frozenset(digest for digest in within if self._sizes[digest][kind.prefix])
-        are_lists = (pa.types.is_list(schema.field(name).type) for name in equal)
-        if any(are_lists) or sum(self._sizes[digest][kind.prefix] for digest in holding) > FETCH_ROWS:
-            return None
-        if (table := self._small.get((kind, holding))) is None:
-            batches = list(self._batches(kind, "*", holding, {})) if holding else []
-            table = pa.Table.from_batches(batches) if batches else schema.empty_table()
-            self._small_bytes += table.nbytes
-            if self._small_bytes > MOST_KEPT_BYTES:
-                self._small, self._small_bytes = {}, table.nbytes
-            self._small[kind, holding] = table
-        for name, wanted in equal.items():
-            choices = pa.array(_as_list(wanted), schema.field(name).type).drop_null()
-            table = table.filter(pc.is_in(table[name], choices))
-        return table
 
     def _select(
         self,
@@ -190,8 +159,8 @@ class Database(ABC):
         own = f"starts_with(row_id, '{kind.prefix}_')"  # or the join would hold the ids of every table
         conditions = ["true" if within is None else f"id IN ({_members_of(within)} AND {own})"]
         types = {column.field: column.sql_type for column in columns(kind)}
-        for number, (field, wanted) in enumerate(equal.items()):
-            is_wanted = f"IN ({_choices(connection, f'wanted_{number}', wanted)})"
+        for number, (field, choices) in enumerate(_wanted(equal).items()):
+            is_wanted = f"IN ({_choices(connection, f'wanted_{number}', choices)})"
             if types[field].endswith("[]"):
                 items = f'SELECT id, unnest("{field}") AS item FROM {self._source(kind)}'
                 conditions.append(f"id IN (SELECT id FROM ({items}) WHERE item {is_wanted})")
@@ -201,17 +170,16 @@ class Database(ABC):
         return connection.sql(query)
 
 
-def _choices(connection: Connection, name: str, wanted: object) -> str:
-    """SQL for a value or a set of them. A few plain ones are written out, which spares a small query half its time."""
-    choices = _as_list(wanted)
+def _choices(connection: Connection, name: str, choices: Collection[object]) -> str:
+    """SQL for a set of values. A few plain ones are written out, which spares a small query half its time."""
     if len(choices) <= _FEW and all(isinstance(each, str | int) and _PLAIN.fullmatch(str(each)) for each in choices):
         return ", ".join(literal(each) if isinstance(each, str) else str(each) for each in choices) or "NULL"
     connection.register(name, pa.table({"value": pa.array(choices)}))
     return f"SELECT value FROM {name}"
 
 
-def _as_list(wanted: object) -> list[object]:
-    return list(wanted) if isinstance(wanted, set | frozenset) else [wanted]
+def _wanted(equal: dict[str, object]) -> Wanted:
+    return {field: list(each) if isinstance(each, set | frozenset) else [each] for field, each in equal.items()}
 
 
 def among(digests: Iterable[str]) -> str:

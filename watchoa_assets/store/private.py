@@ -1,6 +1,6 @@
 """The project's own store: every row ever made. Only watchoa opens it, under a lock, for one short job at a time."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from operator import attrgetter
@@ -73,7 +73,8 @@ class Store(Database):
         lists, batches = {materialization.digest: row_ids for materialization, row_ids in parts}, _by_table(rows)
         if not (lists or batches):
             return [], 0
-        self._sizes |= {digest: Counter(each.partition("_")[0] for each in own) for digest, own in lists.items()}
+        for digest, row_ids in lists.items():
+            self._small.note(digest, row_ids)
         with self.session() as connection, transaction(connection):
             if any(lists.values()):
                 unlisted = f"WHERE digest NOT IN (SELECT DISTINCT digest FROM members WHERE {among(lists)})"
@@ -88,8 +89,9 @@ class Store(Database):
             [(last,)] = connection.execute(f"SELECT coalesce(max(sequence), 0) FROM {kind.table}").fetchall()
             logged = [replace(entry, sequence=number, time=now()) for number, entry in enumerate(entries, last + 1)]
             _insert(connection, kind.table, to_arrow(kind, logged))
-            if self._latest is not None:
-                self._latest |= {each.part: self._keep(each) for each in logged if isinstance(each, Materialization)}
+            for each in logged:
+                if self._latest is not None and isinstance(each, Materialization):
+                    self._latest[each.part] = self._keep(each)
         return logged
 
     def materializations(self) -> dict[Part, Materialization]:

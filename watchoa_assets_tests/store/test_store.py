@@ -11,6 +11,7 @@ import pytest
 from watchoa_assets.core.errors import ConfigError, StoreError
 from watchoa_assets.core.records.audits import Materialization
 from watchoa_assets.core.records.evidence import Goal, Message, Option, PurchaseContext
+from watchoa_assets.core.records.labels import CanonicalLabel, Override
 from watchoa_assets.store import migrations
 from watchoa_assets.store.connection import confine, connected
 from watchoa_assets.store.private import Store
@@ -59,6 +60,26 @@ def test_rows_saved_meanwhile_are_seen_by_the_next_session_and_so_is_a_failure_t
     with pytest.raises(StoreError, match="messages"):
         store.record([(BUILT, [MESSAGE.id])])
     assert store.materializations() == {}
+
+
+def test_small_parts_read_from_memory_as_they_do_from_the_file(audit):
+    remembering, plain = Store(audit / ".watchoa"), Store(audit / ".watchoa")
+    parts = [(each, plain.member_ids([each.digest])) for each in plain.materializations().values()]
+    remembering.record(parts)
+    digests = [each.digest for each, _ in parts]
+
+    def read(store):
+        with store.session():
+            for kind in (Message, PurchaseContext, CanonicalLabel, Override):
+                yield store.rows(kind, digests), store.head(kind, digests, 3)
+            yield [store.counts([each]) for each in digests]
+            yield sorted(store.values(CanonicalLabel, ["id", "findings"], digests, label="violation", checkpoint="new"))
+            yield store.rows(CanonicalLabel, digests, findings="over_budget")
+            yield store.rows(PurchaseContext, digests, step={0, 2})
+            yield store.rows(Message, digests, parent_id={None, *(each.id for each in store.head(Message, digests, 5))})
+
+    assert (found := list(read(remembering))) == list(read(plain))
+    assert all(found)
 
 
 def test_a_newer_format_is_refused_by_name(audit):
