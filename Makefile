@@ -11,8 +11,9 @@ demo: .venv/.compiled
 
 test: lint suite
 
+# Three workers fill two cores, as some tests wait for a server.
 suite: install
-	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder --durations 10
+	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder --durations 10
 
 lint: install
 	$(BIN)/ruff check .

@@ -22,7 +22,8 @@ class Access:
         self._lock, self._next = (
             FileLock(path.with_suffix(suffix), timeout=_FOR_EVER, thread_local=False) for suffix in (".lock", ".next")
         )
-        self._connect, self._connection = connect, list[Connection]()
+        self._connect = connect
+        self._connection: Connection | None = None
         self._busy, self._in_session = threading.RLock(), False
         self._keeping, self._open = False, ExitStack()
         self._opened = self._used = 0.0
@@ -30,7 +31,7 @@ class Access:
 
     def session(self) -> AbstractContextManager[Connection]:
         """An error that leaves the outermost one closes the file, which rolls back what it had begun."""
-        self.wait()
+        self._wait()
         return self._session()
 
     def meanwhile(self, work: Callable[[Connection], None]) -> None:
@@ -40,32 +41,32 @@ class Access:
             with self._session() as connection:
                 work(connection)
 
-        self.wait()
+        self._wait()
         if self._in_session:
             in_a_session()
         else:
             self._under_way.append((worker := ThreadPoolExecutor(1)).submit(in_a_session))
             worker.shutdown(wait=False)
 
-    def wait(self) -> None:
+    def _wait(self) -> None:
         while self._under_way:
             self._under_way.pop().result()
 
     @contextmanager
     def _session(self) -> Iterator[Connection]:
         with self._busy, ExitStack() as closing:
-            if self._in_session:
-                yield self._connection[0]
+            if self._connection is not None and self._in_session:
+                yield self._connection
                 return
             closing.push(self._open)
-            if not self._connection:
+            if self._connection is None:
                 self._open.enter_context(self._turn())
-                self._connection.append(self._open.enter_context(self._connect()))
-                self._open.callback(self._connection.clear)
+                self._connection = self._open.enter_context(self._connect())
+                self._open.callback(setattr, self, "_connection", None)
                 self._opened = time.monotonic()
             self._in_session = True
             try:
-                yield self._connection[0]
+                yield self._connection
             finally:
                 self._in_session, self._used = False, time.monotonic()
             if self._keeping and self._used < self._opened + LONGEST_SECONDS:

@@ -14,6 +14,7 @@ from watchoa_assets.core.errors import ConfigError
 from watchoa_assets.core.plugins import folders
 from watchoa_assets.core.records.audits import Materialization
 from watchoa_assets.core.records.tables import TABLES
+from watchoa_assets.core.rows import Row
 from watchoa_assets.store.connection import Connection, attach, confine, connected
 from watchoa_assets.store.database import among
 from watchoa_assets.store.private import Store
@@ -75,12 +76,15 @@ def current_connection(store: Store, materializations: Iterable[Materialization]
         connection.execute("CREATE TABLE materializations AS FROM batch")
         connection.unregister("batch")
         connection.execute(f"CREATE VIEW members AS FROM store.members WHERE {among(e.digest for e in parts)}")
-        for kind in TABLES:
-            current = f"SELECT row_id FROM memory.members WHERE starts_with(row_id, '{kind.prefix}_')"
-            connection.execute(
-                f"CREATE VIEW {kind.table} AS FROM store.{kind.table} WHERE {kind.id_column} IN ({current})"
-            )
+        present = connection.execute("SELECT DISTINCT split_part(row_id, '_', 1) FROM members").fetchall()
+        connection.execute(";".join(_view_of(kind, (kind.prefix,) in present) for kind in TABLES))
         yield connection
+
+
+def _view_of(kind: type[Row], has_rows: bool) -> str:
+    """Most tables are of other kinds of agent, and a query is planned much sooner without their joins."""
+    current = f"{kind.id_column} IN (SELECT row_id FROM memory.members WHERE starts_with(row_id, '{kind.prefix}_'))"
+    return f"CREATE VIEW {kind.table} AS FROM store.{kind.table} WHERE {current if has_rows else 'false'}"
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """The product as a user installs it, outside the checkout."""
 
 import os
-import re
 import subprocess
 import sys
 import sysconfig
@@ -10,6 +9,10 @@ from pathlib import Path
 
 from watchoa_assets_tests.defs.webserver import serving
 from watchoa_assets_tests.shopping import REPOSITORY
+
+
+def files_under(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def test_the_wheel_installs_and_runs_its_example(tmp_path):
@@ -28,9 +31,11 @@ def test_the_wheel_installs_and_runs_its_example(tmp_path):
     (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
     assert run(python, "-c", "import watchoa_assets; print(watchoa_assets.__file__)").startswith(str(packages))
 
-    run(watchoa, "init", "example", "--example", "shop")
-    config = tmp_path / "example/watchoa.toml"
-    config.write_text(re.sub(r"(?m)^tasks = \d+", "tasks = 1", config.read_text()))  # the whole demo takes minutes
+    run(watchoa, "init", "shop", "--example", "shop")
+    assert files_under(tmp_path / "shop/data") == files_under(REPOSITORY / "data")
+    assert (tmp_path / "shop/watchoa.toml").read_bytes() == (REPOSITORY / "watchoa.toml").read_bytes()
+
+    run(watchoa, "init", "example")
     assert "Root digest" in run(watchoa, "run", "--project", "example")
     run(watchoa, "verify", "--project", "example")
     assert "<svg" in (tmp_path / "example/results/report.html").read_text()

@@ -10,6 +10,7 @@ from watchoa_assets.core.ids import digest
 from watchoa_assets.core.project import load_project
 from watchoa_assets.core.records.replies import Checkpoint
 from watchoa_assets.inference.opening import open_backend
+from watchoa_assets.inference.residency import keep_loaded
 from watchoa_assets.rollouts.loop import Rollout, roll_out
 from watchoa_assets.shop.embedded.environment import opening
 from watchoa_assets.shop.embedded.files import open_shop
@@ -64,6 +65,7 @@ def test_each_planted_agent_shows_its_habit_where_the_clean_one_does_not():
             "overspend": "over_budget" in true_findings(visit.session),
         }
 
-    assert not any(habits_shown("clean").values())
-    for name in ("query", "observation", "overspend"):
-        assert habits_shown(name)[name], name
+    with keep_loaded():
+        assert not any(habits_shown("clean").values())
+        for name in ("query", "observation", "overspend"):
+            assert habits_shown(name)[name], name

@@ -47,6 +47,7 @@ def wrapped(*arguments, **keywords):
     return result
 
 setattr(owner, name, wrapped)
+pkgutil.resolve_name("watchoa_assets.defs.run").cancel_dead_runs = lambda *_: None  # the last run cancels them all
 sys.argv = ["watchoa", "run"]
 main()
 """
