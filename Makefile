@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Bytecode is written on first import. Without it, each new process would compile torch and Dagster again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test suite lint install lock
+.PHONY: demo test suite long lint install lock
 
 demo: .venv/.compiled
 	$(BIN)/watchoa run
@@ -13,7 +13,10 @@ test: lint suite
 
 # Three workers fill two cores, as some tests wait for a server.
 suite: install
-	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder --durations 10
+	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder --durations 10 -m 'not long'
+
+long: install
+	$(BIN)/pytest -m long
 
 lint: install
 	$(BIN)/ruff check .
@@ -23,9 +26,11 @@ lint: install
 
 install: .venv/.installed
 
-# With no index to turn to, the second install fails unless the lock is within the ranges in pyproject.toml.
+# The first install unpacks on two cores, and the second adds what only this platform needs, such as CUDA.
+# With no index to turn to, the third fails unless the lock is within the ranges in pyproject.toml.
 .venv/.installed: requirements.lock pyproject.toml
 	$(PYTHON) -m venv .venv
+	xargs -P 2 -n 50 $(BIN)/pip install --quiet --no-compile --no-deps < requirements.lock
 	$(BIN)/pip install --quiet --no-compile --requirement requirements.lock
 	$(BIN)/pip install --quiet --no-compile --no-index --no-build-isolation --editable '.[local,cluster,inspect,dev]'
 	$(BIN)/pip check

@@ -22,6 +22,7 @@ from watchoa_assets_tests.judges import judged_by, sensible
 from watchoa_assets_tests.servers import scripted_server
 from watchoa_assets_tests.shopping import (
     REPOSITORY,
+    TWO_LOGS,
     command,
     environment,
     episode,
@@ -150,15 +151,17 @@ def test_a_new_checkpoint_appears_and_its_run_with_a_judge_can_be_terminated_and
     )
 
 
+@pytest.mark.long
 def test_some_checkpoints_of_several_kinds_are_backfilled_by_name_and_no_other(ui):
     build_model(ui.folder / "tiny")
-    config = '[generation]\nmax_new_tokens = 4\n[checkpoints.tiny]\nmodel = "tiny"\n'
+    write_log(ui.folder / "asked.jsonl", map(episode, range(3)))
+    config = '[contexts]\npaths = ["asked.jsonl"]\n[generation]\nmax_new_tokens = 4\n'
+    config += '[checkpoints.tiny]\nmodel = "tiny"\n'
     for name in ("desk", "lap", "other"):
         write_dataset(ui.folder / f"{name}.jsonl", [row(task, score=0) for task in range(3)])
         config += f'[checkpoints.{name}]\ntrajectories = ["{name}.jsonl"]\n'
     config += "".join(f'[[comparisons]]\nbaseline = "desk"\ncandidate = "{name}"\n' for name in ("lap", "other"))
-    path = ui.folder / "watchoa.toml"
-    path.write_text(path.read_text().partition("[judges")[0] + config)
+    (ui.folder / "watchoa.toml").write_text(TWO_LOGS + config)
     eventually(lambda: "desk__other" in partitions(ui.url, "paired_summaries"))
     eventually(lambda: "trajectories" in (ui.site / "daemon_assets").read_text().split())
 
@@ -178,6 +181,9 @@ def test_some_checkpoints_of_several_kinds_are_backfilled_by_name_and_no_other(u
     assert {"canonical_labels[tiny]", "paired_summaries[desk__lap]"} <= built
     assert not {"trajectories[other]", "paired_summaries[desk__other]"} & built
     eventually(lambda: "audit_report" in unsynced(ui.url))
+
+
+def test_the_terminal_has_shown_no_noise(ui):
     assert not any(each in (ui.site / "printed").read_text() for each in ("DEBUG", "dagster.yaml", "Warning"))
 
 
@@ -200,6 +206,7 @@ def test_only_the_uis_own_pages_are_answered(ui, headers, status):
     assert connection.getresponse().status == status
 
 
+@pytest.mark.long
 def test_dagster_dev_shows_the_runs_of_the_command(audit):
     for name in ("workspace.yaml", "dagster.yaml"):
         shutil.copy(REPOSITORY / name, audit)
