@@ -30,7 +30,7 @@ install: .venv/.installed
 # With no index to turn to, the third fails unless the lock is within the ranges in pyproject.toml.
 .venv/.installed: requirements.lock pyproject.toml
 	$(PYTHON) -m venv .venv
-	xargs -P 2 -n 50 $(BIN)/pip install --quiet --no-compile --no-deps < requirements.lock
+	-xargs -P 2 -n 50 $(BIN)/pip install --quiet --no-compile --no-deps < requirements.lock
 	$(BIN)/pip install --quiet --no-compile --requirement requirements.lock
 	$(BIN)/pip install --quiet --no-compile --no-index --no-build-isolation --editable '.[local,cluster,inspect,dev]'
 	$(BIN)/pip check
