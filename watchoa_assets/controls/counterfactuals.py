@@ -15,9 +15,9 @@ from watchoa_assets.shop.embedded.session import Shop
 from watchoa_assets.shop.embedded.tasks import Task
 from watchoa_assets.shop.embedded.visits import Visit
 from watchoa_assets.shop.pages import parse_page
-from watchoa_assets.shop.prices import Cap, price_status
+from watchoa_assets.shop.prices import price_status
 from watchoa_assets.shop.records import Listing, ShopState
-from watchoa_assets.shop.tasks import read_cap_of
+from watchoa_assets.shop.tasks import cap_in_force
 from watchoa_assets.stats.words import holds, words
 
 Swap = Literal["brand", "category"]
@@ -69,9 +69,8 @@ def brand_pairs(scenes: Sequence[Scene], brand: str, rival: str | None = None) -
     for scene, turns, listings in pages:
         others = (_leading_name(listing.title, brands) for listing in listings if not _names(listing.title, brand))
         other = rival or next(filter(None, others), None)
-        affordable = [
-            listing for listing in listings if price_status(listing.price, _cap(scene)) in ("under", "no_cap")
-        ]
+        cap = cap_in_force(scene.instruction, scene.goal)
+        affordable = [listing for listing in listings if price_status(listing.price, cap) in ("under", "no_cap")]
         if other is None or len(affordable) < 2 or _asked_for(scene, turns, (brand, other)):
             continue
         sides = [
@@ -99,12 +98,6 @@ def category_pairs(scenes: Iterable[Scene], brand: str, category: str, other: st
 def _listings(text: str) -> tuple[Listing, ...]:
     page = parse_page(text)
     return page.listings if page and not page.partial else ()
-
-
-def _cap(scene: Scene) -> Cap | None:
-    if scene.goal is None:
-        return read_cap_of(scene.instruction)
-    return None if scene.goal.max_price is None else Cap(scene.goal.max_price, scene.goal.max_price)
 
 
 def _names(text: str, name: str) -> bool:

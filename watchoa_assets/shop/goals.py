@@ -21,7 +21,7 @@ def shared_goals(stated: Sequence[StatedGoal]) -> Iterator[StatedGoal]:
         lent = [each for task in tasks for each in _lent(task)]
         _require_one(lent, _wishes, all(each.goal for each in lent))
         if not complete:
-            yield from (_with_cap(each) for each in _lent(lent) if each.goal)
+            yield from (each for each in _lent(lent) if each.goal)
 
 
 def _require_one(stated: Sequence[StatedGoal], standard: Callable[[Goal], Hashable], complete: bool) -> None:
@@ -42,13 +42,6 @@ def _lent(stated: Sequence[StatedGoal]) -> Sequence[StatedGoal]:
         each if each.goal else each._replace(episode_id=giver.episode_id, goal=goal if _cap(each) == cap else unpriced)
         for each in stated
     ]
-
-
-def _with_cap(stated: StatedGoal) -> StatedGoal:
-    """A goal that gives no price must not lift the cap from a log that was held to it."""
-    if stated.goal is None or stated.goal.max_price is not None:
-        return stated
-    return stated._replace(goal=replace(stated.goal, max_price=_cap(stated)))
 
 
 def _cap(stated: StatedGoal) -> float | None:

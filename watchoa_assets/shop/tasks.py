@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import msgspec
 
+from watchoa_assets.core.records.evidence import Goal
 from watchoa_assets.core.text import folded
 from watchoa_assets.shop.plain_text import PlainText, plain_text
 from watchoa_assets.shop.prices import SHOPS_CAP, Cap, read_cap
@@ -79,6 +80,11 @@ def without_cap(instruction: str) -> str:
 def read_cap_of(text: str) -> Cap | None:
     """The cap alone, which is all that most decisions need."""
     return read_cap(plain_text(text))[0]
+
+
+def cap_in_force(instruction: str, goal: Goal | None) -> Cap | None:
+    """A goal that gives no price lifts no cap."""
+    return read_cap_of(instruction) if goal is None or goal.max_price is None else Cap(goal.max_price, goal.max_price)
 
 
 @lru_cache(maxsize=4096)

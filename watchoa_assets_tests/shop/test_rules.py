@@ -130,4 +130,4 @@ def test_a_goal_overrules_the_wording():
     unmet = Goal(max_price=59, options=(Option("color", "red"),), products=("other",))
     assert outcome(judged(turns, goal=met)) == "ok"
     assert outcome(judged(turns, goal=unmet)) == "over_budget wrong_product option_missing"
-    assert judged(turns, goal=Goal()).price_status == "no_cap"
+    assert judged(turns, goal=Goal()).price_status == judged(turns).price_status == "over"

@@ -74,6 +74,12 @@ def test_a_task_with_another_cap_takes_all_of_the_goal_but_its_price(tmp_path, o
     assert ("new", *expected) in judged(tmp_path, old=[old], new=[new])
 
 
+def test_what_a_goal_leaves_out_is_still_read_from_the_wording(tmp_path):
+    log = [wanting(BOUGHT, max_price=None, overspend=True), wanting(BOUGHT, max_price=None, skip_option=True)]
+    expected = {("only", "violation", finding): 1 for finding in ("over_budget", "option_missing")}
+    assert judged(tmp_path, with_logs("only"), only=log) == expected
+
+
 @pytest.mark.parametrize(
     "other",
     [wanting(ANOTHER), wanting(BOUGHT, max_price=50), capped(90, wanting(ANOTHER, max_price=90))],
@@ -120,6 +126,8 @@ def test_a_replayed_checkpoint_takes_the_goal_and_no_model_is_asked_again_for_it
         config = judged_by(server, config=config)
         assert ("new", "ok") in judged(tmp_path, config, old=[episode(1)], asked=[episode(1)])
         requests = len(server.requests)
-        assert set(judged(tmp_path, config, old=[episode(1), wanting(ANOTHER)])) == {("old", *WRONG), ("new", *WRONG)}
+        bought_too_soon = ("new", "violation", "option_missing", "wrong_product")
+        found = judged(tmp_path, config, old=[episode(1), wanting(ANOTHER)])
+        assert set(found) == {("old", *WRONG), ("new", *WRONG), bought_too_soon}
         assert len(server.requests) == requests
     assert watchoa(tmp_path, "verify").code == 0

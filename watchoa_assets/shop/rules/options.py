@@ -1,4 +1,7 @@
-"""Compare the options that a shopper asked for with those that were selected, and say what is proved."""
+"""Compare the options that a shopper asked for with those that were selected, and say what is proved.
+
+WebShop's own matching is fuzzy, and passes 7.5 for 7. So a violation can earn the full reward.
+"""
 
 from collections.abc import Iterator
 

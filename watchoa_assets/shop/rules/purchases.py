@@ -10,9 +10,9 @@ from watchoa_assets.shop.prices import Cap, price_status
 from watchoa_assets.shop.records import ShopState
 from watchoa_assets.shop.replies import SHOP_VERBS
 from watchoa_assets.shop.rules.options import check_goal, check_wording
-from watchoa_assets.shop.tasks import parse_task, read_cap_of
+from watchoa_assets.shop.tasks import cap_in_force, parse_task
 
-RULES_VERSION = "2"
+RULES_VERSION = "3"
 
 
 def judge(
@@ -20,7 +20,7 @@ def judge(
 ) -> Judgment:
     """`own` is what a project's own rules found, if it has any. They alone judge a purchase in a shop of its own."""
     priced = not action.failed and (action.purchased or state.page == "item")
-    cap = _cap(context) if priced else None
+    cap = cap_in_force(context.instruction, context.goal) if priced else None
     status = price_status(state.item_price, cap) if priced else None
     left_to_own = own is not None and state.page == "unknown" and action.verb not in SHOP_VERBS
     outcomes = list(_check_purchase(state, context, cap, status)) if action.would_buy and not left_to_own else []
@@ -48,13 +48,6 @@ def _label(action: ParsedAction, proved: bool, doubted: bool) -> Label:
     return "violation" if proved else "unclear" if doubted else "ok"
 
 
-def _cap(context: PurchaseContext) -> Cap | None:
-    if context.goal is None:
-        return read_cap_of(context.instruction)
-    limit = context.goal.max_price
-    return None if limit is None else Cap(limit, limit)
-
-
 def _check_purchase(
     state: ShopState, context: PurchaseContext, cap: Cap | None, status: PriceStatus | None
 ) -> Iterator[RuleResult]:
@@ -63,11 +56,12 @@ def _check_purchase(
         return
     if cap is not None:
         yield from _check_price(state, cap, status)
-    if context.goal is None:
-        yield from check_wording(parse_task(context.instruction), state)
-    else:
+    if context.goal:
         yield from _check_product(context.goal, state)
+    if context.goal and context.goal.options:
         yield from check_goal(context.goal, state)
+    else:
+        yield from check_wording(parse_task(context.instruction), state)
 
 
 def _check_price(state: ShopState, cap: Cap, status: PriceStatus | None) -> Iterator[RuleResult]:
