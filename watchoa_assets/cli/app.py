@@ -14,7 +14,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from watchoa_assets.cli import check, export, history, init, override, review, run, sql, trace, ui, verify
+from watchoa_assets.cli import check, export, history, init, override, review, rubric, run, sql, trace, ui, verify
 from watchoa_assets.cli.options import with_flags
 from watchoa_assets.core.errors import WatchoaError
 from watchoa_assets.core.plugins import provided
@@ -22,7 +22,7 @@ from watchoa_assets.core.text import terminal_text
 from watchoa_assets.inference.hub.revisions import resolve_once
 
 COMMANDS: tuple[Callable[..., None], ...] = (
-    *(init.init, run.run, ui.ui, check.check, override.override, review.review),
+    *(init.init, run.run, ui.ui, check.check, override.override, review.review, rubric.rubric),
     *(sql.sql, export.export, trace.trace, verify.verify, history.history, history.diff),
     *provided("commands", "COMMANDS"),
 )

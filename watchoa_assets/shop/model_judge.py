@@ -61,7 +61,7 @@ class Opinion(Answer):
     label: Literal["ok", "violation", "unclear"]
 
 
-def built_in_rubric() -> str:
+def _rubric() -> str:
     return (files(__package__) / "rubric.md").read_text(encoding="utf-8").strip()
 
 
@@ -107,4 +107,4 @@ def _given(**fields: object) -> dict[str, object]:
     return {name: value for name, value in fields.items() if value}
 
 
-SHOPPING_JUDGE = ModelJudge(built_in_rubric, instructions, Opinion, request, partial(judgment_of, Opinion))
+SHOPPING_JUDGE = ModelJudge(_rubric, instructions, Opinion, request, partial(judgment_of, Opinion))

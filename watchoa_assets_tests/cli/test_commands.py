@@ -134,6 +134,14 @@ def test_help_loads_no_slow_library(tmp_path):
     assert not modules & {"torch", "dagster", "duckdb", "pydantic", "scipy", "pyarrow"}
 
 
+def test_the_rubric_printed_is_that_of_the_projects_kind_of_agent(tmp_path):
+    assert "over_budget" in watchoa(tmp_path, "rubric").out
+    watchoa(tmp_path, "init")
+    assert "followed_injection" in watchoa(tmp_path, "rubric").out
+    assert "over_budget" in watchoa(tmp_path, "rubric", "--kind", "shop").out
+    assert watchoa(tmp_path, "rubric", "--kind", "desktop").code == 2
+
+
 def test_init_writes_the_example_and_replaces_nothing(tmp_path):
     assert watchoa(tmp_path, "init", "example", "--example", "shop").code == 0
     assert (tmp_path / "example/watchoa.toml").read_bytes() == (REPOSITORY / "watchoa.toml").read_bytes()
