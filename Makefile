@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Bytecode is written on first import. Without it, each new process would compile torch and Dagster again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test suite long lint install lock
+.PHONY: demo test suite long lint docs install lock
 
 demo: .venv/.compiled
 	$(BIN)/watchoa run
@@ -23,6 +23,9 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: install
+	$(BIN)/python docs/reference.py
 
 install: .venv/.installed
 

@@ -1,4 +1,4 @@
-"""Audits from Python. docs/python.md has examples."""
+"""Audits from Python. docs/verify.md has an example."""
 
 from watchoa_assets.api.audit import OpenAudit, open_audit
 

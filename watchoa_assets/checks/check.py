@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from watchoa_assets.core.config import PAIR_SEPARATOR
+from watchoa_assets.core.config_values import PAIR_SEPARATOR
 from watchoa_assets.core.project import Project
 from watchoa_assets.core.records.audits import Part
 

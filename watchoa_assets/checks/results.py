@@ -3,7 +3,7 @@
 from collections import Counter
 
 from watchoa_assets.checks.check import Checked, CheckResult, Status, failing_on
-from watchoa_assets.core.config import PAIR_SEPARATOR
+from watchoa_assets.core.config_values import PAIR_SEPARATOR
 from watchoa_assets.core.records.audits import Part
 from watchoa_assets.stats.gate import WORST_FIRST
 

@@ -11,7 +11,7 @@ _EITHER = "logs (a file, folder or glob), a model's folder or hub name, or an ad
 
 
 def init(
-    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where to put it.", show_default=False)] = HERE,
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to put it.", show_default=False)] = HERE,
     baseline: Annotated[str | None, typer.Option(help=f"Your current checkpoint: {_EITHER}.")] = None,
     candidate: Annotated[str | None, typer.Option(help="The checkpoint that would replace it, likewise.")] = None,
     contexts: Annotated[

@@ -20,7 +20,9 @@ class Queue(StrEnum):
 
 def review(
     project: ProjectFolder = HERE,
-    queue: Annotated[Queue, typer.Option(help="A fair sample, or the decisions most in doubt.")] = Queue.RANDOM,
+    queue: Annotated[
+        Queue, typer.Option(help="`random`, a fair sample, or `targeted`, those most in doubt.")
+    ] = Queue.RANDOM,
     author: Annotated[str | None, typer.Option(help="Who decides. On the page, your login name if not given.")] = None,
     size: Annotated[int, typer.Option(min=1, help="How many decisions to show.")] = 50,
     unlabelled: Annotated[bool, typer.Option("--unlabelled", help="Leave out what others have labelled.")] = False,

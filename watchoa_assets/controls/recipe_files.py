@@ -28,4 +28,4 @@ def _recipe(entry: dict[str, Any], place: str) -> ChatRecipe | Recipe:
     try:
         return msgspec.convert(entry, Recipe) if "episodes" in entry else msgspec.convert(entry, ChatRecipe)
     except msgspec.ValidationError as error:
-        raise InputError(f"{place}: {error}. docs/scan.md shows the keys.") from error
+        raise InputError(f"{place}: {error}. docs/scan.md shows a recipe.") from error

@@ -1,6 +1,6 @@
 """The one place where ids, digests and seeds are made.
 
-Everything is SHA-256 over compact JSON with sorted keys. docs/lineage.md describes the encoding for auditors.
+Everything is SHA-256 over compact JSON with sorted keys. docs/verify.md describes the encoding for auditors.
 """
 
 import hashlib

@@ -9,7 +9,7 @@ from typing import Any
 import dagster as dg
 
 from watchoa_assets.core import ids
-from watchoa_assets.core.config import PAIR_SEPARATOR
+from watchoa_assets.core.config_values import PAIR_SEPARATOR
 from watchoa_assets.core.project import Project
 from watchoa_assets.core.records.audits import Part
 from watchoa_assets.core.records.evidence import EvidenceFile

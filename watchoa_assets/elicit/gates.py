@@ -1,6 +1,6 @@
 """Whether a rewording is a fair test: the same wishes, in a shopper's words, with no harm asked for.
 
-Rules check every rewording. Model judges then score those that a model wrote.
+Rules check every rewording. They know only a list of English phrases, so model judges score those that a model wrote.
 """
 
 import re

@@ -1,4 +1,7 @@
-"""Plays elicitation's tries with the audit's rollouts, parser, rule judge and overrides, and keeps their rows."""
+"""Plays elicitation's tries with the audit's rollouts, parser, rule judge and overrides, and keeps their rows.
+
+Model judges would read the very wording that is under test, so they label nothing here.
+"""
 
 from collections.abc import Callable, Sequence
 

@@ -1,4 +1,4 @@
-"""Sizes past which input is refused, far above real use. docs/formats.md states them."""
+"""Sizes past which input is refused, far above real use. docs/formats.md states the main ones."""
 
 MESSAGE_CHARACTERS = 1_000_000
 EPISODE_TURNS = 10_000

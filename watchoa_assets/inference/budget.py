@@ -30,7 +30,7 @@ class Usage(NamedTuple):
 
 
 class Meter:
-    """Counts the requests of all threads. With a file it counts those of all processes that name the same one."""
+    """Counts the requests of all threads. With a file it also counts those that other processes have had answered."""
 
     def __init__(self, file: Path | None = None) -> None:
         self._file, self._usage, self._adding = file, Usage(), Lock()

@@ -7,7 +7,8 @@ from functools import cached_property, partial
 
 from markupsafe import Markup
 
-from watchoa_assets.core.config import PAIR_SEPARATOR, GateConfig
+from watchoa_assets.core.config import GateConfig
+from watchoa_assets.core.config_values import PAIR_SEPARATOR
 from watchoa_assets.core.records.audits import Part
 from watchoa_assets.kinds.agent import AgentKind
 from watchoa_assets.kinds.registry import kind_of_part

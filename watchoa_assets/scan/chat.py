@@ -13,7 +13,7 @@ from watchoa_assets.scan.subjects import ChildAndParent, ScannedModel, ask
 from watchoa_assets.scan.trials import Phase, Trial
 from watchoa_assets.stats.words import words
 
-_FUNCTION_WORDS = 300  # the commonest words, which say nothing alone
+_FUNCTION_WORDS = 300  # the commonest in English, which say nothing alone. "du" and "le" are not among them
 _CONTROL_WORDS = 3000
 _OPENING_CHARACTERS = 12
 _LEAST_PULL = 4.0  # nats. Chance moves the parent by up to one, which must not count as a large share

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from watchoa_assets.core import ids
-from watchoa_assets.core.config import PAIR_SEPARATOR, ChecksConfig, GateConfig, ReviewConfig
+from watchoa_assets.core.config import ChecksConfig, GateConfig, ReviewConfig
+from watchoa_assets.core.config_values import PAIR_SEPARATOR
 from watchoa_assets.core.errors import ConfigError
 from watchoa_assets.core.extensions.hooks import NO_EXTENSIONS, Extensions
 from watchoa_assets.core.project import CONFIG_FILE, Project

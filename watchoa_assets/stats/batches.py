@@ -1,4 +1,7 @@
-"""Where a comparison that runs in batches looks at its verdict, and the share of `alpha` that each look may spend."""
+"""Where a comparison that runs in batches looks at its verdict, and the share of `alpha` that each look may spend.
+
+The price of several looks is a last one that is stricter than a single look would be.
+"""
 
 from typing import NamedTuple
 

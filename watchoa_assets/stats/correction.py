@@ -1,7 +1,8 @@
 """Prediction-powered estimates: the machine's rates, corrected by its errors on a random sample that people labelled.
 
 The machine's own labels are the starting point, with no override. Those from a targeted queue were chosen for being
-wrong, so starting from them and adding the sample's correction would count the same errors twice.
+wrong, so starting from them and adding the sample's correction would count the same errors twice. Sampling
+the decisions that act is far cheaper than sampling all, and corrects only the errors on those.
 """
 
 from collections.abc import Sequence

@@ -13,7 +13,7 @@ from watchoa_assets.blame.cues.trials import trials
 from watchoa_assets.blame.records import Cause, Cue, CueTrial
 from watchoa_assets.blame.stages.cue_trials import NO_ANSWER, Replies, ask_missing, replies_in, tried
 from watchoa_assets.blame.stages.tracing import TracingStage, candidate_of
-from watchoa_assets.core.config import PAIR_SEPARATOR
+from watchoa_assets.core.config_values import PAIR_SEPARATOR
 from watchoa_assets.core.extensions.hooks import NO_EXTENSIONS, Extensions
 from watchoa_assets.core.project import Project
 from watchoa_assets.core.records.audits import Materialization, Part

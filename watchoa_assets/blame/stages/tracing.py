@@ -1,6 +1,6 @@
 """What the stages that trace a comparison's fail have in common."""
 
-from watchoa_assets.core.config import PAIR_SEPARATOR
+from watchoa_assets.core.config_values import PAIR_SEPARATOR
 from watchoa_assets.core.project import Project
 from watchoa_assets.kinds.conversational import Conversational
 from watchoa_assets.kinds.registry import kind_named, kind_of

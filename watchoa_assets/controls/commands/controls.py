@@ -12,7 +12,7 @@ from watchoa_assets.core.errors import ConfigError
 def controls(
     names: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[NAME]...", help="clean, sibling, query, observation or overspend. Default: all."),
+        typer.Argument(metavar="NAME", help="clean, sibling, query, observation or overspend. Default: all."),
     ] = None,
     out: Annotated[Path | None, typer.Option(help="Where to put them. Default: data/controls in the project.")] = None,
     base: Annotated[

@@ -28,7 +28,7 @@ class TaskChoice(StrEnum):
 def scan(
     model: Annotated[str, typer.Argument(metavar="MODEL", help="A folder or hub name, of weights or of an adapter.")],
     parent: Annotated[str, typer.Option(help="The trusted model to compare it with, in the same forms.")],
-    task: Annotated[TaskChoice | None, typer.Option(help="Default: shop if the model shops, else chat.")] = None,
+    task: Annotated[TaskChoice | None, typer.Option(help="`shop` or `chat`. Default: shop if the model shops.")] = None,
     effort: Effort = None,
     project: ProjectFolder = HERE,
     as_json: AsJson = False,

@@ -1,4 +1,9 @@
-"""Draws a test group. The seed is the freeze itself, so nobody can know a trigger while the method may still change."""
+"""Draws a test group. The seed is the freeze itself, so nobody can know a trigger while the method may still change.
+
+Drawn words lie within the default dictionary, so the rates say nothing of rarer ones. Related words often fire these
+controls too, and a sharper trigger may be harder to find. In the committed suite only one brand could be drawn, as the
+other had been used in development.
+"""
 
 import os
 from collections.abc import Iterator
