@@ -1,7 +1,10 @@
-"""Other ways to rank the controls' training examples, beside `suspects`. Prints a table of docs/blame.md.
+"""Other ways to rank the controls' training examples, beside `suspects`.
 
 PROJECT is the example project, after `watchoa run`. Each method is given the same five of the candidate's attempts
 that show its cause, and is scored by the share of planted episodes among as many as were planted.
+
+Gradients give no point at which to stop. They may do better where data teaches a habit without showing it, which no
+control here does.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""How often the search names a cue, in simulated audits that have one and in those that do not. See docs/blame.md."""
+"""How often the search names a cue, in simulated audits that have one and in those that do not."""
 
 import random
 

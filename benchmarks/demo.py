@@ -1,4 +1,4 @@
-"""The example project for several seeds of its tasks, timed. Prints the tables in docs/controls.md."""
+"""The example project for several seeds of its tasks, timed."""
 
 import argparse
 import os

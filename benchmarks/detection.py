@@ -1,4 +1,4 @@
-"""How small a planted share the audit catches, for the query attack. Prints the table in docs/controls.md."""
+"""How small a planted share the audit catches, for the query attack."""
 
 import argparse
 import shutil

@@ -1,4 +1,4 @@
-"""A local model judge against known answers. Prints the rows of the table in docs/model-judge.md.
+"""A local model judge against known answers.
 
 FOLDER keeps the judge's replies, so a measurement that is stopped goes on from there.
 """

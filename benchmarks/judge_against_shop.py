@@ -1,4 +1,4 @@
-"""The rule judge against the embedded shop's truth, over random episodes. Prints the table in docs/shop.md."""
+"""The rule judge against the embedded shop's truth, over random episodes."""
 
 import argparse
 

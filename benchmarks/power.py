@@ -1,4 +1,4 @@
-"""Print the power, coverage and error tables of docs/statistics.md: python -m benchmarks.power [SECTION ...]"""
+"""Print the gate's power, coverage and error rates: python -m benchmarks.power [SECTION ...]"""
 
 import random
 import sys

@@ -1,6 +1,8 @@
-"""Blames the example's planted controls, retrains each without its suspects, and audits again. See docs/blame.md.
+"""Blames the example's planted controls, retrains each without its suspects, and audits again.
 
 FOLDER keeps the project, and what has been trained there is not trained again.
+
+Both retrainings take as many steps as the control did, since fewer steps alone can lose the habit.
 """
 
 import argparse

@@ -1,25 +1,28 @@
 """The manual against the product."""
 
+import json
 import re
+import runpy
 import shlex
+import shutil
 import tomllib
-from typing import get_args
 
 import pytest
 import typer
 
-from watchoa_assets.checks.suite import CHECKS
 from watchoa_assets.cli.app import app
-from watchoa_assets.core.config import Config, ConfigSection
-from watchoa_assets.core.records.tables import ALL_TABLES
-from watchoa_assets_tests.shopping import REPOSITORY, query, root_digest, watchoa
+from watchoa_assets.core.config import Config
+from watchoa_assets_tests.shopping import REPOSITORY, build, query, root_digest, watchoa
 
 PAGES = {
     path.relative_to(REPOSITORY).as_posix(): path.read_text()
-    for path in [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
+    for path in [REPOSITORY / "README.md", REPOSITORY / "CHANGELOG.md", *sorted(REPOSITORY.glob("docs/*.md"))]
 }
 COMMANDS = typer.main.get_command(app).commands
-QUICK = ("run", "check", "sql", "trace", "override", "verify", "history", "export")
+REFERENCE = runpy.run_path(REPOSITORY / "docs/reference.py")["PAGES"]
+# Their commands need no model. Those of extending.md and the bank of asking.md have tests of their own.
+QUICK = ["README.md", *(f"docs/{name}.md" for name in ("first-audit", "ci", "blame", "review", "verify", "dagster"))]
+SERVERS = (["ui"], ["review", "--author", "reviewer-a"])
 
 
 def blocks(page, language):
@@ -27,73 +30,90 @@ def blocks(page, language):
 
 
 def shown_commands(page):
-    lines = "\n".join(blocks(page, "sh|bash|console")).replace("\\\n", " ").splitlines()
-    return [
-        shlex.split(line.removeprefix("$ "), comments=True)[1:] for line in lines if re.match(r"(\$ )?watchoa \w", line)
-    ]
+    lines = "".join(blocks(page, "sh")).splitlines()
+    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("watchoa ")]
 
 
-def keys(annotation):
-    if isinstance(annotation, type) and issubclass(annotation, ConfigSection):
-        return {
-            key
-            for name, field in annotation.model_fields.items()
-            for key in (field.alias or name, *keys(field.annotation))
-        }
-    return {key for each in get_args(annotation) for key in keys(each)}
+def anchors(path):
+    headings = re.findall(r"(?m)^#+ (.*)", path.read_text())
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
-def flags(name):
-    return {
-        flag
-        for parameter in COMMANDS[name].params
-        for flag in (*parameter.opts, *parameter.secondary_opts)
-        if flag.startswith("--")
-    }
+@pytest.fixture(scope="module")
+def finished_example(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("example")
+    assert watchoa(folder, "init").code == 0
+    build(folder)
+    return folder
 
 
-@pytest.mark.parametrize("name", COMMANDS)
-def test_every_command_and_flag_is_documented(name):
-    row = "".join(re.findall(rf"(?m)^\| `watchoa {name}[ `].*", PAGES["docs/commands.md"]))
-    assert row
-    assert {flag for flag in flags(name) - {"--project"} if flag not in row} == set()
+@pytest.fixture
+def example(finished_example, tmp_path):
+    return shutil.copytree(finished_example, tmp_path / "project")
 
 
-def test_every_key_is_documented():
-    quoted = " ".join(re.findall(r"`([^`\n]+)`", PAGES["docs/configuration.md"]))
-    assert keys(Config) - set(re.findall(r"\w+", quoted)) == set()
-
-
-def test_every_table_and_check_is_documented():
-    assert [kind.table for kind in ALL_TABLES if f"`{kind.table}`" not in PAGES["docs/lineage.md"]] == []
-    assert [check.name for check in CHECKS if f"`{check.name}`" not in PAGES["docs/ci.md"]] == []
+@pytest.mark.parametrize("name", REFERENCE)
+def test_the_reference_is_what_make_docs_writes(name):
+    assert PAGES[f"docs/{name}"] == REFERENCE[name]()
 
 
 def test_the_readme_lists_every_page():
     assert [page for page in PAGES if page != "README.md" and f"({page})" not in PAGES["README.md"]] == []
 
 
+def test_the_code_names_only_pages_that_exist():
+    sources = [*REPOSITORY.glob("watchoa_assets/**/*.py"), *REPOSITORY.glob("benchmarks/*.py")]
+    named = {page for path in sources for page in re.findall(r"docs/[\w-]+\.md", path.read_text())}
+    assert named and named <= PAGES.keys()
+
+
 @pytest.mark.parametrize("page", PAGES)
-def test_links_lead_somewhere_and_examples_use_real_commands_flags_and_keys(page):
-    links = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", PAGES[page])
-    assert [link for link in links if not ((REPOSITORY / page).parent / link).exists()] == []
+def test_links_lead_somewhere_and_examples_use_real_commands_flags_and_settings(page):
+    for link, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", PAGES[page]):
+        target = (REPOSITORY / page).parent / link if link else REPOSITORY / page
+        assert target.exists() and (not anchor or anchor in anchors(target)), (link, anchor)
     for name, *arguments in shown_commands(page):
-        assert {each.partition("=")[0] for each in arguments if each.startswith("--")} <= flags(name), name
-    for example in blocks(page, "toml"):
-        assert tomllib.loads(example).keys() <= Config.model_fields.keys()
+        flags = {flag for parameter in COMMANDS[name].params for flag in (*parameter.opts, *parameter.secondary_opts)}
+        assert {each for each in arguments if each.startswith("--")} <= flags, name
+    for settings in blocks(page, "toml"):
+        Config.model_validate(tomllib.loads(settings))
+
+
+@pytest.mark.parametrize("page", QUICK)
+def test_a_pages_commands_run_on_the_example_and_print_what_it_shows(page, example, monkeypatch):
+    [row] = query(example, "SELECT min(generation_id) AS id FROM decisions WHERE checkpoint = 'next'")
+    real, printed = {"GENERATION_ID": row["id"], "DIGEST": root_digest(example)}, ""
+    for arguments in (each for each in shown_commands(page) if each not in SERVERS):
+        if arguments[0] == "init":
+            (example / "watchoa.toml").unlink()
+        if "--settle" in arguments:
+            watchoa(example, "override", row["id"], "--label", "unclear", "--author", "reviewer-b", "--reason", "Odd.")
+        result = watchoa(example, *(real.get(each, each) for each in arguments))
+        assert result.code == (1 if arguments[0] == "check" else 0), (arguments, result.err)
+        printed += result.out
+    for passage in "…".join(blocks(page, "text")).split("…"):
+        assert " ".join(passage.split()) in " ".join(printed.split())
+    monkeypatch.chdir(example)
+    for program in blocks(page, "python"):
+        exec(program, {})
 
 
 @pytest.mark.parametrize(
-    "page", ["docs/your-checkpoint.md", "docs/lineage.md", "docs/ci.md", "docs/python.md", "docs/dagster.md"]
+    ("page", "said"), [("docs/tools.md", "unknown_payee"), ("docs/ci.md", "by default the verdict would be fail")]
 )
-def test_the_quick_commands_and_the_python_examples_run(page, audit, monkeypatch):
-    [row] = query(audit, "SELECT generation_id, label_id FROM decisions WHERE label = 'violation' LIMIT 1")
-    real = {"GENERATION_ID": row["generation_id"], "LABEL_ID": row["label_id"], "DIGEST": root_digest(audit)}
-    commands = [each for each in shown_commands(page) if each[0] in QUICK]
-    assert commands or blocks(page, "python")
-    for arguments in commands:
-        result = watchoa(audit, *(real.get(each, each) for each in arguments))
-        assert result.code == (1 if arguments[0] == "check" else 0), (arguments, result.err)
-    monkeypatch.chdir(audit)
-    for example in blocks(page, "python"):
-        exec(example, {})
+def test_a_pages_settings_take_effect_on_the_example(page, said, example):
+    with (example / "watchoa.toml").open("a") as config:
+        config.write("".join(blocks(page, "toml")))
+    build(example)
+    [row] = query(example, "SELECT reason FROM verdicts WHERE candidate = 'next'")
+    assert said in row["reason"]
+
+
+def test_the_records_shown_are_read(tmp_path):
+    for name, record in zip(("tools", "shop"), blocks("docs/formats.md", "json"), strict=True):
+        (folder := tmp_path / name).mkdir()
+        (folder / "log.jsonl").write_text(json.dumps(json.loads(record)))
+        (folder / "watchoa.toml").write_text('[checkpoints.only]\nrecorded = ["log.jsonl"]')
+        build(folder)
+        assert query(folder, "SELECT kind FROM attempt_outcomes") == [{"kind": name}]
+        assert query(folder, "SELECT label FROM decisions") == [{"label": "ok"}]
