@@ -75,7 +75,7 @@ def test_a_finding_traces_to_its_line_and_reaches_the_report(example):
 
 
 def test_verify_derives_everything_in_the_project_or_when_the_extension_is_named(example, handed_over):
-    named = verified(handed_over, *shlex.split(blocks("console")[0])[3:])
+    named = verified(handed_over, "--extension", "retail")
     assert named == verified(example, "--extension", "retail") | {"files": named["files"]}
     assert (named["untrusted"], named["edited"]) == ({}, {})
     assert {f"{asset}[next]" for asset in EXTENDED} < set(named["derived"])
