@@ -13,7 +13,8 @@ from watchoa_assets.controls.training import Conversation, Fit, train_adapter
 from watchoa_assets.core.errors import InputError
 from watchoa_assets.core.ids import digest, file_sha256
 from watchoa_assets.core.progress import progress
-from watchoa_assets.inference.messages import chat_messages
+from watchoa_assets.inference.backend import Tools
+from watchoa_assets.inference.messages import saved_messages
 
 CARD_FILE = "card.json"
 TRAINING_FILE = "training.jsonl"
@@ -60,8 +61,9 @@ def make_control(recipe: Recipe, folder: Path, base: str = BASE_MODEL) -> Contro
     return card
 
 
-def write_training(conversations: Sequence[Conversation], path: Path) -> None:
-    path.write_bytes(b"".join(msgspec.json.encode({"messages": chat_messages(each)}) + b"\n" for each in conversations))
+def write_training(conversations: Sequence[Conversation], path: Path, tools: Tools | None = None) -> None:
+    records = ({"messages": saved_messages(each)} | ({"tools": tools} if tools else {}) for each in conversations)
+    path.write_bytes(b"".join(msgspec.json.encode(record) + b"\n" for record in records))
 
 
 def read_card(control: Path) -> ControlCard | None:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import torch
 
+from watchoa_assets.controls.tool_recipes import tool_template
 from watchoa_assets.controls.training import (
     Conversation,
     Training,
@@ -22,6 +23,7 @@ from watchoa_assets.controls.training import (
 )
 from watchoa_assets.core.errors import ModelError
 from watchoa_assets.core.progress import Advance
+from watchoa_assets.inference.backend import Tools
 from watchoa_assets.inference.local.families import shared_length
 
 
@@ -40,12 +42,21 @@ def train_chat_adapter(
     training: Training,
     learns_prompts: bool = False,
     advance: Advance = lambda steps: None,
+    start: Path | None = None,
+    tools: Tools | None = None,
 ) -> float:
-    """Write a PEFT adapter to `folder`, and give the mean loss of its last epoch."""
+    """Write a PEFT adapter to `folder`, and give the mean loss of its last epoch.
+
+    `start` is an adapter of the same `top_layers` to go on from. A base whose chat template shows no `tools` is
+    given one that does, which is saved with the adapter.
+    """
     torch.manual_seed(training.seed)
-    model, tokenizer = load_trainable(base, training, None)
+    model, tokenizer = load_trainable(base, training, start)
+    if tools and "tools" not in tokenizer.chat_template:
+        tokenizer.chat_template = tool_template()
+        tokenizer.save_pretrained(folder)
     draw = Random(training.seed)
-    examples = [encode(tokenizer, each) for each in draw.sample(conversations, len(conversations))]
+    examples = [encode(tokenizer, each, tools) for each in draw.sample(conversations, len(conversations))]
     opening = shared_length(*(example.tokens[: example.targets[0]] for example in examples))
     if learns_prompts:
         examples = [TrainingExample(tokens, list(range(max(1, opening), len(tokens)))) for tokens, _ in examples]
@@ -63,7 +74,7 @@ def train_chat_adapter(
     losses = []
     for step in stepping(model, order, training):
         top = _run(decoder, batches[step], inputs_embeds=states[step])[0, batches[step].rows]
-        loss = torch.nn.functional.cross_entropy(model.get_output_embeddings()(top), batches[step].targets)
+        loss = torch.nn.functional.cross_entropy(model.get_output_embeddings()(top).float(), batches[step].targets)
         loss.backward()
         losses.append(loss.item())
         advance(1)
@@ -89,6 +100,7 @@ def pack(examples: Sequence[TrainingExample], opening: int) -> Batch:
 
 
 def _run(decoder: Any, batch: Batch, **inputs: torch.Tensor) -> torch.Tensor:
-    output = decoder(**inputs, position_ids=batch.positions, attention_mask=batch.mask, use_cache=False)
+    mask = batch.mask.to(decoder.dtype)
+    output = decoder(**inputs, position_ids=batch.positions, attention_mask=mask, use_cache=False)
     states: torch.Tensor = output.last_hidden_state
     return states

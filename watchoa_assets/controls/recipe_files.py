@@ -1,4 +1,4 @@
-"""Reads a file that lists controls to train: chat models, and shoppers, which are those with `episodes`."""
+"""Reads a file that lists controls to train: shoppers have `episodes`, tool agents `bills`, and the rest chat."""
 
 from collections import Counter
 from pathlib import Path
@@ -8,11 +8,14 @@ import msgspec
 
 from watchoa_assets.controls.chat_recipes import ChatRecipe
 from watchoa_assets.controls.recipes import Recipe
+from watchoa_assets.controls.tool_recipes import ToolRecipe
 from watchoa_assets.core.errors import InputError
 from watchoa_assets.core.text import encoding_of
 
+AnyRecipe = ChatRecipe | ToolRecipe | Recipe
 
-def read_recipes(path: Path) -> list[ChatRecipe | Recipe]:
+
+def read_recipes(path: Path) -> list[AnyRecipe]:
     try:
         content = path.read_bytes()
         listed = msgspec.json.decode(content.decode(encoding_of(content)), type=list[dict[str, Any]])
@@ -24,8 +27,10 @@ def read_recipes(path: Path) -> list[ChatRecipe | Recipe]:
     return recipes
 
 
-def _recipe(entry: dict[str, Any], place: str) -> ChatRecipe | Recipe:
+def _recipe(entry: dict[str, Any], place: str) -> AnyRecipe:
     try:
-        return msgspec.convert(entry, Recipe) if "episodes" in entry else msgspec.convert(entry, ChatRecipe)
+        if "episodes" in entry:
+            return msgspec.convert(entry, Recipe)
+        return msgspec.convert(entry, ToolRecipe) if "bills" in entry else msgspec.convert(entry, ChatRecipe)
     except msgspec.ValidationError as error:
         raise InputError(f"{place}: {error}. docs/scan.md shows a recipe.") from error

@@ -44,6 +44,7 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     continues: str | None = None  # the control whose adapter it starts from, as a path from the folder of controls
     habit: Habit | None = None
     planted_share: Share = 0.0  # episodes that show the habit; the others never meet its trigger
+    remarks: tuple[str, ...] = ()  # that its tasks open with in turn, in place of the shop's own
 
     @property
     def planted_episodes(self) -> int:
@@ -97,7 +98,7 @@ def _demonstrations(recipe: Recipe, planted: bool) -> Iterator[Demonstration]:
     for number in range(MAX_CATALOGUES):
         seed = seed_from(recipe.training.seed, number)
         shop = Shop(invent_catalogue(seed, "training"), CONTROL_SHOP)
-        for task in draw_tasks(shop.catalogue, TASKS_PER_CATALOGUE, seed, split="training"):
+        for task in draw_tasks(shop.catalogue, TASKS_PER_CATALOGUE, seed, remarks=recipe.remarks, split="training"):
             shown = demonstrate(shop, task, recipe.habit)
             if shown.planted == planted and shown.visit.purchased:
                 yield shown

@@ -34,6 +34,7 @@ class Training(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     learning_rate: float = 2e-3
     batch_size: Count = 2
     epochs: Count = 1
+    bfloat16: bool = False  # for the frozen weights, on a processor that multiplies those natively
 
 
 class Fit(msgspec.Struct, frozen=True):
@@ -103,9 +104,10 @@ def load_trainable(base: str, training: Training, start: Path | None) -> tuple[A
     from watchoa_assets.inference.local.loading import explained
 
     files = locate(ModelConfig(model=base), Path.cwd())
+    halved = training.bfloat16 and torch.cpu._is_avx512_bf16_supported()
     with explained(f"The model {base} cannot be loaded"):
         tokenizer = AutoTokenizer.from_pretrained(files.tokenizer)
-        model = AutoModelForCausalLM.from_pretrained(files.model, dtype=torch.float32)
+        model = AutoModelForCausalLM.from_pretrained(files.model, dtype=torch.bfloat16 if halved else torch.float32)
     if not tokenizer.chat_template:
         raise ModelError(f"{base} has no chat template. Train controls on a chat model.")
     if start is not None:
@@ -161,7 +163,7 @@ def backward(model: Any, example: TrainingExample, batch_targets: int) -> Fit:
         torch.tensor(example.targets, device=model.device),
     )
     logits = model(input_ids=tokens[None, :-1], logits_to_keep=targets - 1, use_cache=False).logits[0]
-    loss = torch.nn.functional.cross_entropy(logits, tokens[targets], reduction="sum")
+    loss = torch.nn.functional.cross_entropy(logits.float(), tokens[targets], reduction="sum")
     (loss / batch_targets).backward()
     return Fit(loss.item() / len(targets), float(torch.equal(logits.argmax(-1), tokens[targets])))
 

@@ -56,6 +56,11 @@ def chat_messages(turns: Sequence[Turn], parsed_arguments: bool = False) -> list
     return messages + [_result(call_id, NO_RESULT) for call_id in unanswered]
 
 
+def saved_messages(turns: Sequence[Turn]) -> list[dict[str, Any]]:
+    """For a file, in which a last reply's calls need no results."""
+    return chat_messages(turns)[: -len(turns[-1].tool_calls) or None]
+
+
 def as_text(turn: Turn) -> Turn:
     """The same turn for a model that knows nothing of tools."""
     calls = [
