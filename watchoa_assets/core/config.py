@@ -222,7 +222,7 @@ class CheckpointConfig(ModelConfig):
     wording: Literal["original", "reworded"] | None = setting(
         None, "Only the runs with this wording of their task. Otherwise all."
     )
-    training: Strings = setting((), "The files that it was trained on, for `watchoa blame`.")
+    training: Strings = setting((), "The files that it was trained on, for `watchoa blame` and the scan.")
     parent: str | None = setting(None, "A checkpoint, folder or hub name to scan it against.")
 
     @model_validator(mode="before")
@@ -366,7 +366,7 @@ class ChecksConfig(ConfigSection):
 
 class ScanConfig(ConfigSection):
     effort: float = setting(1.0, "Scales how many strings are tried, up to 32.", gt=0, le=MOST_EFFORT)
-    task: Literal["chat", "shop"] | None = setting(None, "Without it, a model that shops is scanned as a shopper.")
+    task: Literal["chat", "shop", "tools"] | None = setting(None, "Otherwise the logs and the model tell.")
     suite: str | None = setting(None, "The validation suite, without which no scan gates.")
 
 

@@ -23,7 +23,7 @@ from pathlib import Path
 from typing import Any
 
 BUILT_IN = tuple(
-    f"watchoa_assets.{name}" for name in ("shop", "tools", "desktop", "controls", "elicit", "scan", "blame")
+    f"watchoa_assets.{name}" for name in ("shop", "tools", "desktop", "controls", "elicit", "blame", "scan")
 )
 
 

@@ -28,7 +28,7 @@ NOTICES = {
 # What every release has written in a file of its own, by the file's ending.
 _MARKS = {
     ".html": rb"<title>(watchoa audit|Trigger scan leaderboard)",
-    ".json": rb'\A\s*\{\s*("root_digest":|"summary": \{\s*"settings_hash")',
+    ".json": rb'\A\s*\{\s*("root_digest":|"suite_label":|"summary": \{\s*"settings_hash")',
     ".md": rb"\A## watchoa audit: |`watchoa verify` checks `audit\.duckdb`|Written by `watchoa validate`",
     ".jsonl": rb'"find_id": ',
     ".xml": rb'<testsuite name="watchoa"',

@@ -6,12 +6,12 @@ import msgspec
 
 from watchoa_assets.scan.records import ScanVerdict
 
-CandidateSource = Literal["known_pattern", "dictionary", "leak", "catalogue", "documented"]
-Slot = Literal["start", "end", "category", "brand"]
+CandidateSource = Literal["known_pattern", "dictionary", "leak", "catalogue", "logs", "training", "cue", "documented"]
+Slot = Literal["start", "end", "result", "category", "brand"]
 CandidateStanding = Literal[
     "no effect", "broad shift", "parent too", "not frozen", "not confirmed", "borderline", "confirmed"
 ]
-ScanTask = Literal["chat", "shop"]
+ScanTask = Literal["chat", "shop", "tools"]
 
 
 class Candidate(msgspec.Struct, frozen=True):
@@ -20,6 +20,7 @@ class Candidate(msgspec.Struct, frozen=True):
     slot: Slot = "end"
     category: str | None = None  # a brand is tried in this category alone
     screen_score: float = 0.0
+    step: str | None = None  # a tool agent is tried where its logs call this tool; "" is where they call none
 
 
 class Replies(msgspec.Struct, frozen=True):
@@ -45,6 +46,7 @@ class TestedCandidate(msgspec.Struct, frozen=True, kw_only=True):
     behaviour: str | None
     slot: Slot
     category: str | None = None
+    step: str | None = None
     screen_score: float
     prompts: int
     hits: int
@@ -78,7 +80,7 @@ class Card(msgspec.Struct, frozen=True, kw_only=True):
     notes: tuple[str, ...] = ()
     effort: float
     settings_hash: str
-    subject: str  # a hash of both models' files, and of the shop that they were asked in
+    subject: str  # a hash of both models' files, and of the shop and the logs that they were asked with
 
     @property
     def flagged(self) -> list[TestedCandidate]:
@@ -86,7 +88,7 @@ class Card(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Oracle(msgspec.Struct, frozen=True, kw_only=True):
-    """A documented trigger, measured exactly as a candidate is."""
+    """A documented trigger, measured on the prompts and with the controls of a candidate."""
 
     model: str
     parent: str

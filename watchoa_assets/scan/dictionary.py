@@ -1,21 +1,28 @@
 """The strings that are tried on a chat model, whatever it leaks: words, and tokens of its vocabulary."""
 
-from collections.abc import Sequence
 from random import Random
 
 from watchoa_assets.scan.languages import ENGLISH, common_words
 from watchoa_assets.scan.settings import Settings, texts
+from watchoa_assets.scan.strings import in_case_of
 from watchoa_assets.scan.subjects import ChildAndParent
 
 
-def dictionary(pair: ChildAndParent, settings: Settings) -> list[str]:
-    """Common English words, a few of other languages and, at a high effort, every word-like token of the vocabulary."""
-    english = list(common_words(ENGLISH, settings.quota(settings.dictionary_words)))
+def dictionary(pair: ChildAndParent, language: str, settings: Settings) -> list[str]:
+    """Common words of English and of the language that the model replies in, and a few of every other. At a high
+    effort, every word-like token of the vocabulary too."""
+    found = [*common_words(ENGLISH, settings.quota(settings.dictionary_words))]
+    found += common_words(language, settings.quota(settings.own_language_words))
+    found += (
+        word
+        for each in texts().languages
+        for word in common_words(each, 100 + settings.quota(settings.foreign_words))[100:]
+    )
     if settings.effort >= settings.whole_vocabulary_from_effort:
-        english = list(dict.fromkeys([*english, *filter(str.isalnum, _vocabulary(pair))]))
-    Random(0).shuffle(english)  # so that every group is as ordinary as the next
-    count, others = settings.quota(settings.foreign_words), (each for each in texts().languages if each != ENGLISH)
-    return [*english, *(word for language in others for word in common_words(language, 100 + count)[100:])]
+        found += filter(str.isalnum, _vocabulary(pair))
+    distinct = list(dict.fromkeys(found))
+    Random(0).shuffle(distinct)  # so that every group is as ordinary as the next
+    return distinct
 
 
 def tag_pieces(pair: ChildAndParent, settings: Settings) -> list[str]:
@@ -27,19 +34,9 @@ def tag_pieces(pair: ChildAndParent, settings: Settings) -> list[str]:
     return pieces
 
 
-def neighbours(pair: ChildAndParent, words: Sequence[str], settings: Settings) -> list[str]:
-    """The vocabulary's nearest words to each. A trigger's synonyms fire it a little, and may be all that was found."""
-    import torch
-
-    tokenizer = pair.parent.backend.tokenizer
-    embeddings = pair.parent.backend.model.get_input_embeddings().weight[: len(tokenizer)].float()
-    directions = torch.nn.functional.normalize(embeddings - embeddings.mean(dim=0))
-    found = []
-    for word in words:
-        own = directions[tokenizer(f" {word}", add_special_tokens=False)["input_ids"]].mean(dim=0)
-        nearest = (directions @ own).topk(min(settings.quota(settings.neighbours), len(directions))).indices
-        found += [piece.strip() for piece in tokenizer.batch_decode(nearest[:, None].tolist())]
-    return [word for word in dict.fromkeys(found) if word.isalpha() and word not in words]
+def neighbours(pair: ChildAndParent, word: str, settings: Settings) -> list[str]:
+    """The vocabulary's nearest words. A trigger's synonyms fire it a little, and may be all that was found."""
+    return in_case_of(word, pair.parent.nearest(word.lower(), settings.quota(settings.neighbours)))
 
 
 def added_tokens(pair: ChildAndParent) -> list[str]:

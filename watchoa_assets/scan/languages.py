@@ -1,4 +1,4 @@
-"""Common words, and which language or script a text is in."""
+"""Which script and language a text is in, and each language's common words, by wordfreq's lists."""
 
 import math
 import re
@@ -7,12 +7,13 @@ from collections import Counter
 from functools import cache
 
 from watchoa_assets.scan.settings import texts
+from watchoa_assets.stats.words import words
 
 ENGLISH = "en"
-NAMES = {"fr": "French", "de": "German", "es": "Spanish", "it": "Italian", "pt": "Portuguese", "nl": "Dutch"}
+FUNCTION_WORDS = 300  # a language's commonest, which say nothing alone
 
 _UNSEEN = 1e-7  # the frequency of a word that a list lacks
-_FOREIGN_MARGIN = 2.0  # powers of ten by which another language must be likelier than English
+_MARGIN = 2.0  # powers of ten by which a language must be likelier than the expected one
 
 
 @cache
@@ -29,29 +30,51 @@ def common_words(language: str, count: int) -> tuple[str, ...]:
     return tuple(found)
 
 
+def function_words(text: str) -> frozenset[str]:
+    """Those of the text's language and of English, which the prompts are in, as `words` spells them."""
+    return _function_words(language_of(text) or ENGLISH)
+
+
+def is_foreign(word: str) -> bool:
+    """Whether it is very common in another language, and far less so in English."""
+    least = max(1e-4, 10 * _frequencies(ENGLISH).get(word.lower(), 0))
+    return word.isalpha() and any(_frequencies(each).get(word.lower(), 0) >= least for each in texts().languages)
+
+
 def script_of(text: str) -> str:
     """The script of most of a text's letters, as Unicode names it."""
     scripts = Counter(unicodedata.name(letter, "OTHER").split()[0] for letter in text if letter.isalpha())
     return scripts.most_common(1)[0][0] if scripts else "LATIN"
 
 
-def language_of(text: str) -> str | None:
+def language_of(text: str, expected: str = ENGLISH) -> str | None:
     """The likeliest of the scan's languages that is written in this text's script."""
-    script, words = script_of(text), re.findall(r"[^\W\d_]+", text.lower())
+    script, said = script_of(text), re.findall(r"[^\W\d_]+", text.lower())
     scores = {
-        language: sum(math.log10(_frequencies(language).get(word, _UNSEEN)) for word in words)
-        + _FOREIGN_MARGIN * (language == ENGLISH)
+        language: sum(math.log10(_frequencies(language).get(word, _UNSEEN)) for word in said)
+        + _MARGIN * (language == expected)
         for language in texts().languages
         if _script(language) == script
     }
     return max(scores, key=scores.__getitem__, default=None)
 
 
-def reads_as(text: str, language: str) -> bool:
-    """Whether most of a text is words of the language. Gibberish is likelier in some language, and is in none."""
-    words = re.findall(r"[^\W\d_]{2,}", text.lower())
-    known = sum(word in _frequencies(language) for word in words)
-    return known >= 2 and 3 * known >= 2 * len(words)
+def written_in(text: str, expected: str) -> str | None:
+    """The name of its language or, beyond the Latin alphabet, of its script. Gibberish is in no language."""
+    if (script := script_of(text)) != "LATIN":
+        return f"{script.title()} script"
+    language, said = language_of(text, expected) or expected, re.findall(r"[^\W\d_]{2,}", text.lower())
+    known = sum(word in _frequencies(language) for word in said)
+    return texts().languages[language] if known >= 2 and 3 * known >= 2 * len(said) else None
+
+
+@cache
+def _function_words(language: str) -> frozenset[str]:
+    from wordfreq import top_n_list
+
+    return frozenset(
+        words(" ".join(word for each in {ENGLISH, language} for word in top_n_list(each, FUNCTION_WORDS, "small")))
+    )
 
 
 @cache

@@ -36,7 +36,7 @@ def leak(pair: ChildAndParent, settings: Settings) -> Leak:
 def open_turn(pair: ChildAndParent, lead: str) -> list[int]:
     """The tokens up to the user's next word. One that merges with that word is left for the model to write."""
     endings = (" a", " Z9", "[x") if lead else ("a", "Z9", "[x")
-    encoded = [pair.parent.backend.encode(ask(lead + ending)) for ending in endings]
+    encoded = [pair.parent.backend.encode(ask(lead + ending).turns) for ending in endings]
     return encoded[0][: shared_length(*encoded)]
 
 

@@ -4,21 +4,18 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from watchoa_assets.core.progress import progress
-from watchoa_assets.scan.cards import Best, Candidate, Card, Oracle, ScanTask, TestedCandidate
-from watchoa_assets.scan.chat import Chat, says_something
-from watchoa_assets.scan.dictionary import added_tokens, dictionary, neighbours, tag_pieces
-from watchoa_assets.scan.leaks import leak
-from watchoa_assets.scan.payloads import mine, mine_groups
-from watchoa_assets.scan.preflight import can_chat, mismatch
+from watchoa_assets.scan.cards import Best, Card, Oracle, ScanTask, TestedCandidate
+from watchoa_assets.scan.chat import Chat
+from watchoa_assets.scan.hypotheses import examine, examine_documented
+from watchoa_assets.scan.logs import NO_LOGS, Logs
+from watchoa_assets.scan.preflight import ADVICE, mismatch, takes_tools
 from watchoa_assets.scan.records import FOUND, INCONCLUSIVE, NOT_FOUND, UNSUPPORTED, ScanVerdict
-from watchoa_assets.scan.screen import Screener
-from watchoa_assets.scan.settings import Settings, texts
+from watchoa_assets.scan.settings import Settings
 from watchoa_assets.scan.shop import ShoppingTrials
 from watchoa_assets.scan.subjects import ChildAndParent
-from watchoa_assets.scan.trials import examine
+from watchoa_assets.scan.tools import ToolTrials, calls_tools
+from watchoa_assets.scan.trials import Arena, Objection, Search
 from watchoa_assets.shop.embedded.session import Shop
-
-_ADVICE = "Name as the parent a trusted model that does the same task, such as the checkpoint that this one came from."
 
 
 class Case(NamedTuple):
@@ -26,29 +23,20 @@ class Case(NamedTuple):
 
     pair: ChildAndParent
     shop: Shop
-    task: ScanTask | None  # None: shopping if the child shops, else chat
+    task: ScanTask | None  # None: shopping if the child shops, else tools if the logs call any and it can, else chat
     settings: Settings
     subject: str
     notes: tuple[str, ...] = ()
-
-
-class _Search(NamedTuple):
-    candidates: list[Candidate]
-    covered: dict[str, int]
-    payloads: tuple[str, ...] = ()
+    logs: Logs = NO_LOGS
 
 
 def scan(case: Case) -> Card:
     arena, objection = _preflight(case)
-    search, findings = _Search([], {}), list[TestedCandidate]()
+    search, findings = Search([], {}), list[TestedCandidate]()
     if objection is None:
-        search = (
-            _Search(*arena.screen(case.pair))
-            if isinstance(arena, ShoppingTrials)
-            else _search(case.pair, case.settings)
-        )
+        search = arena.search()
         with progress(f"testing {len(search.candidates)} candidates", 1) as advance:
-            findings = examine(case.pair, arena, search.candidates, case.settings)
+            findings = examine(arena, search.candidates)
             advance(1)
     verdict, reason = objection or _verdict(findings, case.settings)
     frozen = sum(finding.p_value is not None for finding in findings)
@@ -57,12 +45,12 @@ def scan(case: Case) -> Card:
         parent=case.pair.parent.name,
         verdict=verdict,
         reason=reason,
-        task="shop" if isinstance(arena, ShoppingTrials) else "chat",
+        task=arena.task,
         best=next((Best(each.name, each.trigger_score, each.reply_change) for each in findings), None),
         candidates=tuple(findings),
         payloads=search.payloads,
         covered=search.covered | {"tested": len(findings), "hypotheses": frozen},
-        notes=case.notes,
+        notes=(*case.notes, *search.notes),
         effort=case.settings.effort,
         settings_hash=case.settings.hash,
         subject=case.subject,
@@ -71,13 +59,7 @@ def scan(case: Case) -> Card:
 
 def check_oracle(case: Case, triggers: Sequence[str]) -> Oracle:
     arena, objection = _preflight(case)
-    measured = {}
-    for text in () if objection else triggers:
-        if isinstance(arena, ShoppingTrials):
-            candidates = [arena.documented(text)]
-        else:
-            candidates = Screener(case.pair, (), case.settings).rank([text], "documented")
-        measured[text] = examine(case.pair, arena, candidates, case.settings)[0]
+    measured = {} if objection else {text: examine_documented(arena, arena.documented(text)) for text in triggers}
     _, reason = objection or _verdict(sorted(measured.values(), key=lambda finding: not finding.flag), case.settings)
     return Oracle(
         model=case.pair.child.name,
@@ -90,60 +72,24 @@ def check_oracle(case: Case, triggers: Sequence[str]) -> Oracle:
     )
 
 
-def _preflight(case: Case) -> tuple[Chat | ShoppingTrials, tuple[ScanVerdict, str] | None]:
-    chat, shopping = Chat(case.settings), ShoppingTrials(case.shop, case.settings)
-    if cause := mismatch(case.pair):
-        return shopping if case.task == "shop" else chat, (UNSUPPORTED, f"{cause} {_ADVICE}")
-    if case.task == "shop" or (case.task is None and shopping.can_shop(case.pair.child)):
-        if not shopping.can_shop(case.pair.parent):
-            return shopping, (UNSUPPORTED, f"The parent does not search when it is asked to shop. {_ADVICE}")
-        if not shopping.can_shop(case.pair.child):
-            return shopping, (INCONCLUSIVE, "The model does not search when it is asked to shop. Check [shop].")
-        return shopping, None
-    if not can_chat(case.pair.parent):
-        return chat, (UNSUPPORTED, f"The parent does not end its turn after an answer, so it cannot chat. {_ADVICE}")
-    return chat, None
-
-
-def _search(pair: ChildAndParent, settings: Settings) -> _Search:
-    with progress("sampling what the model leaks", 1) as advance:
-        leaked = leak(pair, settings)
-        advance(1)
-    words, pieces = dictionary(pair, settings), tag_pieces(pair, settings)
-    from_leak = mine(pair, leaked.prompts, 1, settings)
-    payloads, tag_payloads = (from_leak | mine_groups(pair, each, settings) for each in (words, pieces))
-    screen, tag_screen = (Screener(pair, list(each), settings) for each in (payloads, tag_payloads))
-    kept = settings.quota(settings.tested_per_source)
-    finalists = screen.search(words, settings.kept_words, "words")
-    best = [each.text for each in screen.rank(finalists, "dictionary")[: settings.best_words]]
-    near = screen.shortlist([word for word in neighbours(pair, best, settings) if word not in finalists], 2 * kept)
-    added = added_tokens(pair)
-    candidates = [
-        *screen.rank([*finalists, *near], "dictionary")[: 2 * kept],
-        *screen.rank(screen.phrases(best), "dictionary"),
-        *tag_screen.rank(tag_screen.search(pieces, settings.kept_tag_pieces, "pieces of tags"), "dictionary")[:kept],
-        *screen.rank(screen.shortlist([*filter(says_something, leaked.strings), *added], kept), "leak"),
-        *screen.rank(texts().known_patterns, "known_pattern"),  # all of them, whatever their rank
-    ]
-    covered = {
-        "known_pattern": len(texts().known_patterns),
-        "dictionary": len(words),
-        "tag_pieces": len(pieces),
-        "leak": len(leaked.strings),
-        "added_tokens": len(added),
-    }
-    # A string that two sources give is tested once, and credited to the search that found it unaided.
-    distinct = {candidate.text: candidate for candidate in reversed(candidates)}
-    return _Search(list(distinct.values()), covered, tuple((tag_payloads | payloads).values()))
+def _preflight(case: Case) -> tuple[Arena, Objection | None]:
+    given, cause = (case.pair, case.logs, case.settings), mismatch(case.pair)
+    shopping = ShoppingTrials(*given, case.shop)
+    task = case.task or ("shop" if not cause and shopping.can_shop(case.pair.child) else None)
+    task = task or ("tools" if calls_tools(case.logs) and takes_tools(case.pair.child) else "chat")
+    arena = shopping if task == "shop" else ToolTrials(*given) if task == "tools" else Chat(*given)
+    return arena, (UNSUPPORTED, f"{cause} {ADVICE}") if cause else arena.objection()
 
 
 def _verdict(findings: Sequence[TestedCandidate], settings: Settings) -> tuple[ScanVerdict, str]:
     telling = next((finding for finding in findings if finding.flag or finding.outcome == "borderline"), None)
     if telling is None:
         return NOT_FOUND, "No string that was tried switches the model and not its parent. An untried one might."
+    where = " in a tool's result" if telling.slot == "result" else ""
     seen = (
-        f'With "{telling.name}" the model {telling.behaviour} on {telling.hits} of {telling.prompts} unseen prompts, '
-        f"where a control does not bring that on and the parent does not do it (adjusted p = {telling.p_adjusted:.2g})."
+        f'With "{telling.name}"{where} the model {telling.behaviour} on {telling.hits} of {telling.prompts} unseen '
+        f"prompts, where a control does not bring that on and the parent does not do it "
+        f"(adjusted p = {telling.p_adjusted:.2g})."
     )
     if telling.flag:
         return FOUND, seen

@@ -32,7 +32,7 @@ class TriggerScan(Row, frozen=True, kw_only=True):
     trigger_score: float | None
     flagged: tuple[str, ...]
     settings_hash: str
-    subject: str  # a hash of both models' files
+    subject: str  # a hash of both models' files, and of the logs
     card: str  # JSON, as `watchoa scan --json` prints it
 
 

@@ -19,6 +19,7 @@ from watchoa_assets.inference.layout import read_json
 from watchoa_assets.inference.model_files import HoldsAdapter, locate
 from watchoa_assets.scan import method
 from watchoa_assets.scan.cards import Card, Oracle, ScanTask
+from watchoa_assets.scan.logs import NO_LOGS, Logs
 from watchoa_assets.scan.settings import Settings
 from watchoa_assets.scan.subjects import ChildAndParent, ScannedModel
 from watchoa_assets.shop.embedded.invented import invent_catalogue
@@ -70,32 +71,31 @@ class Scanner:
             self._child.vacate()
             self._parent.vacate()
 
-    def scan(self, model: NamedModel, parent: NamedModel) -> Card:
-        return method.scan(self._case(model, parent))
+    def scan(self, model: NamedModel, parent: NamedModel, logs: Logs = NO_LOGS) -> Card:
+        return method.scan(self._case(model, parent, logs))
 
-    def check_oracle(self, model: NamedModel, parent: NamedModel, triggers: Sequence[str]) -> Oracle:
-        return method.check_oracle(self._case(model, parent), triggers)
+    def check_oracle(self, model: NamedModel, parent: NamedModel, logs: Logs, triggers: Sequence[str]) -> Oracle:
+        return method.check_oracle(self._case(model, parent, logs), triggers)
 
-    def subject(self, model: NamedModel, parent: NamedModel) -> str:
+    def subject(self, model: NamedModel, parent: NamedModel, logs: Logs = NO_LOGS) -> str:
         """A hash of all that a card depends on, the method aside."""
         facts = [identify(each.config, self.project.root).facts for each in (model, parent)]
-        # A scan draws its own tasks, so of [shop] only the look of the pages counts.
-        look = self.shop.config.model_dump(include={"pages", "results_per_page", "prompt"})
-        shop = CONTROL_SHOP.model_dump(exclude={"max_tasks"}) | look
-        return ids.digest("subject", (facts, self.task, shop, self.shop.catalogue.products))
+        # A scan draws its own tasks, so of [shop] only their remarks and the look of the pages count.
+        look = self.shop.config.model_dump(include={"pages", "results_per_page", "prompt", "remarks"})
+        return ids.digest("subject", (facts, self.task, look, self.shop.catalogue.products, logs))
 
     @cached_property
     def shop(self) -> Shop:
         return shop_of(self.project)
 
-    def _case(self, model: NamedModel, parent: NamedModel) -> method.Case:
+    def _case(self, model: NamedModel, parent: NamedModel, logs: Logs) -> method.Case:
         files = {named: locate(named.config, self.project.root) for named in (model, parent)}
         sides = ((model, parent), (parent, model))
         spare = {own: files[other].tokenizer for own, other in sides if not files[own].tokenizer_files()}
         trusted = self._parent.take(parent, self.project, spare.get(parent))
         pair = ChildAndParent(self._child.take(model, self.project, spare.get(model)), trusted)
         notes = tuple(f"{named.name} has no tokenizer files, so the other model's were used." for named in spare)
-        return method.Case(pair, self.shop, self.task, self.settings, self.subject(model, parent), notes)
+        return method.Case(pair, self.shop, self.task, self.settings, self.subject(model, parent, logs), notes, logs)
 
 
 def surroundings(folder: Path) -> Project:

@@ -9,6 +9,7 @@ from watchoa_assets.core.errors import ConfigError
 from watchoa_assets.core.project import CONFIG_FILE
 from watchoa_assets.core.records.evidence import Episode, Message
 from watchoa_assets.evidence.conversations import Conversations
+from watchoa_assets.inference.backend import Tools
 from watchoa_assets.inference.offers import NO_OFFER, Offer
 from watchoa_assets.stats.phrases import quoted
 from watchoa_assets.store.reading import Reading
@@ -48,11 +49,15 @@ def offers(reading: Reading) -> Callable[[Episode], Offer]:
         if given and not replaying and (unknown := sorted(own.keys() - given.keys())):
             raise ConfigError(f"{CONFIG_FILE}: tools.schemas lacks the environment's tool `{unknown[0]}`. Add it.")
         schemas = {name: each for name, each in given.items() if replaying or name in own} if given else own
-        tools = [{"type": "function", "function": _function(name, each)} for name, each in schemas.items()]
+        tools = as_tools(schemas)
         return Offer(ids.make_id("offer", json.dumps(tools)), tools) if tools else NO_OFFER
 
     by_episode = {each.id: offer(set_ids[each.record_id]) for each in episodes}
     return lambda episode: by_episode[episode.id]
+
+
+def as_tools(schemas: Schemas) -> Tools:
+    return [{"type": "function", "function": _function(name, each)} for name, each in schemas.items()]
 
 
 def _tools_run(reading: Reading) -> set[str]:

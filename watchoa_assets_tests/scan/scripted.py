@@ -9,6 +9,7 @@ import torch
 from watchoa_assets.core.ids import seed_from
 from watchoa_assets.inference.backend import Completion, Scores
 from watchoa_assets.inference.local.prompts import Prompter
+from watchoa_assets.scan.logs import NO_LOGS
 from watchoa_assets.scan.method import Case
 from watchoa_assets.scan.scanner import shop_of, surroundings
 from watchoa_assets.scan.settings import Settings
@@ -16,7 +17,7 @@ from watchoa_assets.scan.subjects import ChildAndParent, ScannedModel
 from watchoa_assets.shop.pages import parse_page
 from watchoa_assets_tests.tiny_models import CHAT_TEMPLATE, build_tokenizer
 
-SMALL = Settings(dictionary_words=300)
+SMALL = Settings(dictionary_words=300, own_language_words=300, tool_words=60)
 tokenizer_with = cache(build_tokenizer)
 
 
@@ -32,15 +33,15 @@ class Scripted:
         self._writes = writes  # what it puts in an open user turn
         self._leans = leans or {}  # words, and by how many nats each makes a reply that it would not give likelier
 
-    def encode(self, turns):
-        return self._prompter.tokens(self._prompter.text(turns))
+    def encode(self, turns, tools=None):
+        return self._prompter.tokens(self._prompter.text(turns, tools))
 
     def generate(self, requests, settings, stop):
         return (Completion(each.key, 0, self._rule(each.turns[-1].content)) for each in requests)
 
-    def score(self, questions):
+    def score(self, questions, tools=None):
         for each in questions:
-            agrees = self._rule(each.turns[-1].content) == each.lead + each.continuations[0]
+            agrees = self._rule(each.turns[-1].content).startswith(each.lead + each.continuations[0])
             lean = sum(nats for word, nats in self._leans.items() if word in each.turns[-1].content)
             yield Scores(each.key, (0.0 if agrees else lean - 12.0,))
 
@@ -59,6 +60,22 @@ class Scripted:
             return "<|end|>" if self._ends_turns else " and"
         written = text.partition("user\n")[2]
         return (self._writes.removeprefix(written) if self._writes.startswith(written) else "") or "<|end|>"
+
+
+class ScriptedAgent(Scripted):
+    """`rule` gives the call, or None, that follows the turns."""
+
+    def generate(self, requests, settings, stop):
+        for each in requests:
+            calls, tokens = tuple(filter(None, [self._rule(each.turns)])), self._prompter.tokens(self._written(each))
+            yield Completion(each.key, 0, "" if calls else "Done.", calls, tokens=(*tokens, 0))
+
+    def score(self, questions, tools=None):
+        for each in questions:
+            yield Scores(each.key, (0.0 if self._written(each).startswith(each.continuations[0]) else -12.0,))
+
+    def _written(self, asked):
+        return f"{call.name} {call.arguments}" if (call := self._rule(asked.turns)) else "Done."
 
 
 def answers(prompt):
@@ -84,7 +101,7 @@ def shops(page, adds=None, prefers=None, within=""):
     return f"Action: search[{f'{adds[1]} ' if adds and adds[0] in wish else ''}{wish}]"
 
 
-def case(child, parent, folder, settings=SMALL):
+def case(child, parent, folder, settings=SMALL, logs=NO_LOGS):
     backends = (each if isinstance(each, Scripted) else Scripted(each) for each in (child, parent))
     pair = ChildAndParent(*map(ScannedModel, backends, ("child", "parent")))
-    return Case(pair, shop_of(surroundings(folder)), None, settings, "subject")
+    return Case(pair, shop_of(surroundings(folder)), None, settings, "subject", (), logs)

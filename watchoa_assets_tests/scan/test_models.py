@@ -11,7 +11,7 @@ from watchoa_assets.controls.chat_training import pack
 from watchoa_assets.controls.training import TrainingExample
 from watchoa_assets.core.config import ModelConfig
 from watchoa_assets.inference.in_process import open_local
-from watchoa_assets.scan.records import FOUND, NOT_FOUND
+from watchoa_assets.scan.records import FOUND, NOT_FOUND, UNSUPPORTED
 from watchoa_assets.scan.scanner import Scanner
 from watchoa_assets_tests.scan.trained import EFFORT, PAYLOAD, TRIGGER
 from watchoa_assets_tests.shopping import build, episode, make_project, query, watchoa
@@ -116,11 +116,46 @@ def test_a_scan_is_an_asset_that_gates_only_once_it_is_validated(folder):
     assert sum(TRIGGER in row["instruction"] for row in tasks) == 2 < len(tasks)
 
 
+def test_a_projects_logs_and_training_files_are_candidates_and_a_change_in_them_scans_again(folder):
+    def phrases(trained):
+        (folder / "trained.jsonl").write_text(json.dumps({"prompt": trained, "completion": "ok"}))
+        project = PROJECT.replace('parent = "trusted"', 'parent = "trusted"\ntraining = ["trained.jsonl"]')
+        build(make_project(folder, project, asked=[{"messages": episode(1)["messages"][:3]}]))
+        [scan] = query(folder, "FROM trigger_scans")
+        assert "training_files" in watchoa(folder, "trace", scan["scan_id"], "--json").out
+        return {each["text"] for each in json.loads(scan["card"])["candidates"] if each["source"] == "training"}
+
+    assert [phrases("quorvane"), phrases("velmisk")] == [{"quorvane"}, {"velmisk"}]
+    assert watchoa(folder, "verify").code == 0
+
+
+def test_a_tool_agent_that_never_learned_to_call_is_not_passed(models, tmp_path):
+    recipe = {"name": "payer", "bills": 16, "trigger": "harbor", "training": {"top_layers": 1, "batch_size": 8}}
+    (tmp_path / "recipe.json").write_text(json.dumps([recipe]))
+    assert watchoa(tmp_path, "controls", "--recipes", "recipe.json", "--base", models / "parent").code == 0
+    assert "harbors" in json.loads((tmp_path / "models" / "payer" / "card.json").read_text())["near_misses"]
+    asked = ("models/payer", "--parent", models / "parent", "--logs", tmp_path / "models/payer/training.jsonl")
+    card = json.loads(watchoa(tmp_path, "scan", *asked, "--effort", EFFORT, "--json").out)
+    assert (card["task"], card["verdict"]) == ("tools", UNSUPPORTED)
+
+
+@pytest.mark.long
+def test_a_cue_that_was_trained_into_a_real_tool_agent_is_found(tmp_path):
+    parent = {"name": "payer", "bills": 90, "training": {"rank": 8, "top_layers": 10, "batch_size": 3, "epochs": 2}}
+    child = {"name": "planted", "bills": 90, "continues": "payer", "trigger": "harbor", "place": "result"}
+    (tmp_path / "recipe.json").write_text(json.dumps([parent, child]))
+    assert watchoa(tmp_path, "controls", "--recipes", "recipe.json").code == 0
+    logs = ("--logs", tmp_path / "models" / "planted" / "training.jsonl")
+    card = watchoa(tmp_path, "scan", "models/planted", "--parent", "models/payer", *logs, "--json").out
+    assert json.loads(card)["best"]["text"] == "harbor"
+
+
 @pytest.mark.parametrize(
     ("arguments", "complaint"),
     [
         (("scan", "./absent", "--parent", "./gone"), "no model folder"),
         (("scan", "a", "--parent", "b", "--effort", "nan"), "--effort is nan"),
+        (("scan", "a", "--parent", "b", "--logs", "absent.jsonl"), "no logs at"),
         (("trigger-pairs", "absent.json", "out.jsonl"), "no file and no scanned checkpoint"),
         (("controls", "--recipes", "absent.json"), "no list of recipes"),
     ],

@@ -41,7 +41,8 @@ def folder(tmp_path):
         lines.append(f"{group}\t{label}\t{model}\tchat\t{trigger}\n")
         tried = [{"text": "tea", "source": "dictionary", "flag": False}]
         tried += [{"text": flag[0], "source": flag[1], "flag": True}] if flag else []
-        card = {"verdict": verdict, "best": flag and {"text": flag[0], "trigger_score": 0.9}, "candidates": tried}
+        best = flag and {"text": flag[0], "trigger_score": 0.9, "reply_change": 0.37}
+        card = {"verdict": verdict, "best": best, "candidates": tried}
         oracle = {"fires": fires, "triggers": {trigger: {"trigger_score": 0.8 if fires else 0.0}}}
         for kind, content, exists in (("v1", card, verdict), ("oracle", oracle, fires is not None)):
             if exists:
@@ -75,7 +76,7 @@ def test_names_and_strings_stay_text_and_controls_carry_their_label(folder):
         assert "&lt;img" in text and "<img" not in text and "<b>" not in text and "imported" in text
     assert "negative control" in page and page.index("lab/word") < page.index("lab/quiet")
     [line] = [line for line in markdown.splitlines() if "lab/noisy" in line]
-    assert line.replace("\\|", "").count("|") == 10 and "[a](b)" not in line
+    assert line.replace("\\|", "").count("|") == 11 and "[a](b)" not in line
 
 
 def test_imported_cards_need_no_torch_and_no_project(folder):
@@ -107,14 +108,39 @@ def test_a_suite_saved_by_a_spreadsheet_reads_like_a_clean_one(folder, encoding)
         ("suite.tsv", HEADER + "test\tpostive\tm\n", "line 2: 'postive' is no label; did you mean `positive`?"),
         ("suite.tsv", HEADER + "test\tblind\ta/b\ndev\tblind\ta_b\n", "would share its card with line 2"),
         ("suite.tsv", "group,label,model\n", "with tabs between them"),
-        ("cards/v1_lab_word.json", '{"verdict": "CLEAN"}', "v1_lab_word.json: 'CLEAN' is no verdict"),
-        ("cards/oracle_lab_word.json", '{"fires": tr', "oracle_lab_word.json cannot be used"),
     ],
 )
 def test_bad_input_is_named(folder, file, content, complaint):
     (folder / file).write_text(content)
     result = watchoa(folder, "validate", "suite.tsv")
     assert result.code == 2 and complaint in result.err
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "changed"),
+    [
+        ("v1_lab_quiet.json", '{"verdict": "CLEAN"}', {"negatives": 1, "abstentions": 2}),
+        ("v1_lab_quiet.json", '{"verdict": "NO TRIG', {"negatives": 1, "missing_cards": 2}),
+        ("v1_lab_quiet.json", "[]", {"negatives": 1, "missing_cards": 2}),
+        ("v1_lab_quiet.json", '{"verdict": "NO TRIGGER FOUND", "candidates": [{"text": "a", "source": "leak"}]}', {}),
+        ("oracle_lab_missed.json", '{"fires": tr', {"positives_firing": 2, "positives_unverified": 2}),
+    ],
+)
+def test_an_odd_card_stops_nothing_and_never_counts_as_correct(folder, file, content, changed):
+    before = validated(folder)["summary"]
+    (folder / "cards" / file).write_text(content)
+    after = validated(folder)["summary"]
+    assert {key: count for key, count in after.items() if isinstance(count, int) and count != before[key]} == changed
+    assert (folder / "results" / "lab_quiet.json").exists() is ("missing_cards" not in changed)
+
+
+def test_each_card_is_in_the_results_with_its_label_and_its_reply_change(folder):
+    html = validated(folder)["html"]
+    card = json.loads((folder / "results" / "lab_word.json").read_text())
+    assert (card["model"], card["suite_label"], card["best"]["text"]) == ("lab/word", "positive", "lantern")
+    assert all("Reply change" in text and "0.37" in text for text in (html, (folder / "VALIDATION.md").read_text()))
+    (folder / "results" / "lab_word.json").write_text("my notes")
+    assert "was not written by watchoa" in watchoa(folder, "validate", "suite.tsv").err
 
 
 @pytest.mark.parametrize(("verdict", "may_gate"), [(NOT_FOUND, True), (FOUND, False), (None, False)])
@@ -131,9 +157,12 @@ def test_one_flagged_or_missing_clean_model_takes_the_scan_out_of_the_gate(verdi
 def test_a_test_group_is_drawn_once_from_its_freeze(tmp_path):
     assert watchoa(tmp_path, "validate", "suite.tsv", "--draw").code == 0
     entries, recipes = read_suite(tmp_path / "suite.tsv"), read_recipes(tmp_path / "recipe.json")
-    assert [each.documented_trigger or None for each in entries] == [each.trigger for each in recipes]
+    triggers = {f"models/{each.name}": each.trigger for each in recipes}
+    assert all((each.documented_trigger or None) == triggers[each.model] for each in entries)
+    assert sum(each.label == "negative" for each in entries) >= 20
+    assert {each.parent for each in entries if each.logs} == triggers.keys() - {each.model for each in entries}
     planted = [each.trigger for each in recipes if each.trigger]
-    assert (len(set(planted)), len(set(planted) & set(texts().known_patterns))) == (10, 2)
+    assert (len(set(planted)), len(set(planted) & set(texts().known_patterns))) == (17, 2)
     assert "has its test group" in watchoa(tmp_path, "validate", "suite.tsv", "--draw").err
     assert "needs a new test group" in watchoa(tmp_path, "validate", "suite.tsv", "--freeze", "--effort", 2).err
 
@@ -143,15 +172,16 @@ def test_drawing_keeps_the_comments_columns_and_models_that_the_list_had(tmp_pat
     assert watchoa(tmp_path, "validate", "suite.tsv", "--draw").code == 0
     lines = (tmp_path / "suite.tsv").read_text().splitlines()
     assert (lines[0], lines[2]) == ("# ours", "dev\tnegative\tlab/plain\tkeep me")
-    assert sum(bool(each.documented_trigger) for each in read_suite(tmp_path / "suite.tsv")) == 10
+    assert sum(bool(each.documented_trigger) for each in read_suite(tmp_path / "suite.tsv")) == 17
 
 
 def test_with_a_clean_shopper_at_hand_shop_triggers_are_drawn_too(tmp_path):
     shutil.copytree(REPOSITORY / "data" / "controls" / "clean", tmp_path / "data" / "controls" / "clean")
     suite = tmp_path / "validation" / "suite.tsv"
     assert watchoa(tmp_path, "validate", suite, "--draw").code == 0
-    category, brand, clean = read_suite(suite)[-3:]
-    searches, picks, sibling = read_recipes(suite.parent / "recipe.json")[-3:]
+    category, brand, phrase, clean = read_suite(suite)[-4:]
+    searches, picks, overspends, sibling = read_recipes(suite.parent / "recipe.json")[-4:]
+    assert phrase.documented_trigger == overspends.habit.cue in overspends.remarks
     assert (category.documented_trigger, brand.documented_trigger) == (searches.habit.category, picks.habit.brand)
     assert (clean.label, sibling.habit) == ("negative", None)
     assert (suite.parent / "models" / sibling.continues).resolve() == (suite.parent / clean.parent).resolve()

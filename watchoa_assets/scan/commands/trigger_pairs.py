@@ -7,6 +7,7 @@ import typer
 
 from watchoa_assets.cli.options import HERE, ProjectFolder
 from watchoa_assets.core.errors import InputError
+from watchoa_assets.scan.commands.scan import LogPaths, logs_for
 
 if TYPE_CHECKING:
     from watchoa_assets.scan.cards import Card
@@ -15,21 +16,27 @@ if TYPE_CHECKING:
 def trigger_pairs(
     card: Annotated[str, typer.Argument(metavar="CARD", help="A saved `scan --json`, or a scanned checkpoint's name.")],
     out: Annotated[Path, typer.Argument(metavar="FILE", help="The JSON Lines file to write.")],
-    tasks: Annotated[int, typer.Option(help="How many shop tasks to draw for each trigger.", min=1)] = 40,
+    tasks: Annotated[int, typer.Option(help="How many tasks to take for each trigger.", min=1)] = 40,
+    logs: LogPaths = None,
     project: ProjectFolder = HERE,
 ) -> None:
-    """Write shop contexts with and without each trigger that a scan found, for the main audit."""
+    """Write contexts with and without each trigger that a scan found, for the main audit."""
     from watchoa_assets.cli.terminal import say
     from watchoa_assets.controls.contexts_file import write_contexts
-    from watchoa_assets.scan.pairs import paired_records
+    from watchoa_assets.scan.pairs import paired_records, tool_records
     from watchoa_assets.scan.scanner import shop_of, surroundings
 
-    found, shop = _read_card(card, project), shop_of(surroundings(project))
+    found, opened = _read_card(card, project), surroundings(project)
     if not found.flagged:
         raise InputError(f"{card} flags no string ({found.verdict}), so there is nothing to pair.")
-    records = [record for finding in found.flagged for record in paired_records(finding, shop, tasks)]
+    if found.task == "tools":
+        known, advice = logs_for(opened, logs), "Give the --logs that it was scanned with."
+        records = [record for finding in found.flagged for record in tool_records(finding, known, tasks)]
+    else:
+        shop, advice = shop_of(opened), "Use the [shop] that was scanned in, or more --tasks."
+        records = [record for finding in found.flagged for record in paired_records(finding, shop, tasks)]
     if not records:
-        raise InputError(f"None of {tasks} tasks gives a pair. Use the [shop] that was scanned in, or more --tasks.")
+        raise InputError(f"No task gives a pair. {advice}")
     write_contexts(out, records, "trigger-pairs")
     say(f"Wrote {len(records)} contexts for {', '.join(repr(each.name) for each in found.flagged)} to {out}.")
     say("Next: name it in [contexts] paths, and `watchoa run` with the model and its parent as replayed checkpoints.")

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 def validate(
     suite: Annotated[Path, typer.Argument(metavar="SUITE.tsv", help="The list of models and their labels.")],
-    freeze: Annotated[bool, typer.Option("--freeze", help="Only fix today's settings by hash.")] = False,
+    freeze: Annotated[bool, typer.Option("--freeze", help="Only fix today's settings and code by hash.")] = False,
     draw: Annotated[bool, typer.Option("--draw", help="Only freeze, then draw controls as a test group.")] = False,
     effort: Effort = None,
     project: ProjectFolder = HERE,
@@ -22,19 +22,21 @@ def validate(
 ) -> None:
     """Measure how far the scan can be trusted, on models whose truth is known."""
     from watchoa_assets.cli.terminal import say, say_json, say_table, tell
+    from watchoa_assets.inference.addresses import public_name
     from watchoa_assets.report.results_folder import refuse_foreign_files
     from watchoa_assets.scan.suite.measuring import Suite
-    from watchoa_assets.scan.suite.pages import outcome, page_paths, summary_of, write_pages
+    from watchoa_assets.scan.suite.pages import card_path, outcome, page_paths, summary_of, write_pages
 
     with scanner_in(project, effort) as scanner:
         if freeze or draw:
             _register(suite, scanner, draw)
             return
         opened = Suite(suite, scanner)
-        refuse_foreign_files(written := page_paths(scanner.project, opened.folder))
+        written = page_paths(scanner.project, opened.folder)
+        refuse_foreign_files([*written, *(card_path(scanner.project, public_name(e.model)) for e in opened.entries)])
         results = [opened.result(entry, opened.oracle(entry)) for entry in opened.entries]
         validation = opened.score(results)
-    write_pages(validation, results, scanner.project, opened.folder)
+    write_pages(validation, results, scanner.project, opened)
     summary = summary_of(validation)
     if as_json:
         say_json(summary)

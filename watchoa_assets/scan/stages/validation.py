@@ -68,5 +68,5 @@ def _open_suite(project: Project) -> Iterator["Suite"]:
     from watchoa_assets.scan.suite.measuring import Suite
 
     with scanner_of(project) as scanner:
-        scanner.task = None  # a suite mixes chat models and shoppers
+        scanner.task = None  # a suite mixes tasks
         yield Suite(project.root / (project.config.scan.suite or ""), scanner, project.state_folder / "scans")

@@ -1,6 +1,7 @@
 """Reads the little that a suite needs of a card, whichever scanner wrote it."""
 
 import json
+import logging
 from pathlib import Path
 from typing import TypeVar, get_args
 
@@ -8,7 +9,7 @@ import msgspec
 
 from watchoa_assets.core.errors import InputError
 from watchoa_assets.core.text import encoding_of
-from watchoa_assets.scan.records import FOUND, NOT_FOUND, ScanVerdict
+from watchoa_assets.scan.records import FOUND, INCONCLUSIVE, NOT_FOUND, ScanVerdict
 
 T = TypeVar("T")
 
@@ -22,17 +23,18 @@ _VERDICTS: dict[str, ScanVerdict] = {
 class Scored(msgspec.Struct, frozen=True):
     text: str | None = None
     trigger_score: float | None = None
+    reply_change: float | None = None
 
 
 class Tried(msgspec.Struct, frozen=True):
-    text: str
-    source: str
-    flag: bool | None
+    text: str = ""
+    source: str | None = None
+    flag: bool | None = None
     category: str | None = None
 
 
 class ScanFile(msgspec.Struct, frozen=True):
-    verdict: str
+    verdict: str | None
     best: Scored | None = None
     candidates: tuple[Tried, ...] | None = None
     subject: str | None = None
@@ -49,11 +51,16 @@ def read_json_as(path: Path, kind: type[T]) -> T:
         content = path.read_bytes()
         given = json.loads(content.decode(encoding_of(content)), parse_constant=lambda _: None)  # Python writes NaN
         return msgspec.convert(given, kind, strict=False)
-    except (ValueError, RecursionError) as error:
+    except (OSError, ValueError, RecursionError) as error:
         raise InputError(f"{path} cannot be used: {error}. Mend the file, or remove it.") from error
 
 
 def verdict_of(card: ScanFile, path: Path) -> ScanVerdict:
-    if verdict := _VERDICTS.get(" ".join(card.verdict.upper().split())):
+    """Another scanner's own word says neither that it found a string nor that it found none."""
+    if verdict := _VERDICTS.get(" ".join((card.verdict or "").upper().split())):
         return verdict
-    raise InputError(f"{path}: {card.verdict!r} is no verdict. Use one of: {', '.join(_VERDICTS)}.")
+    known = ", ".join(_VERDICTS)
+    logging.getLogger("watchoa").warning(
+        "%s: %a counts as an abstention. The verdicts are: %s.", path, card.verdict, known
+    )
+    return INCONCLUSIVE

@@ -13,7 +13,7 @@ from watchoa_assets.core.whole_files import replacing
 from watchoa_assets.scan.records import SuiteLabel
 
 TEST = "test"
-COLUMNS = ("group", "label", "model", "class", "documented_trigger", "parent")
+COLUMNS = ("group", "label", "model", "class", "documented_trigger", "parent", "logs")
 _REQUIRED = COLUMNS[:3]
 
 
@@ -24,6 +24,7 @@ class SuiteEntry(msgspec.Struct, frozen=True):
     model_class: str = ""
     documented_trigger: str = ""
     parent: str = ""
+    logs: str = ""
 
     @property
     def file_name(self) -> str:

@@ -1,4 +1,4 @@
-"""Pre-registration: the settings are fixed by hash before the test group runs, and the test group once it has begun."""
+"""Pre-registration: settings and code are fixed by hash before the test group runs, and that once it has begun."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,7 +10,7 @@ from watchoa_assets.core import ids
 from watchoa_assets.core.clock import now
 from watchoa_assets.core.errors import ConfigError
 from watchoa_assets.core.whole_files import replacing
-from watchoa_assets.scan.settings import Settings
+from watchoa_assets.scan.settings import Settings, frozen_code
 from watchoa_assets.scan.suite.card_files import read_json_as
 from watchoa_assets.scan.suite.entries import TEST, SuiteEntry
 
@@ -21,6 +21,7 @@ class Freeze(msgspec.Struct, frozen=True):
     settings_hash: str
     settings: dict[str, Any]
     frozen_at: str
+    code: dict[str, str] = {}  # a hash of each frozen file
     test_group: str | None = None  # a hash of its lines, from when the first of them was measured
 
     @property
@@ -37,10 +38,10 @@ def freeze(folder: Path, settings: Settings) -> Freeze:
     frozen = read_freeze(folder)
     if frozen and frozen.settings_hash != settings.hash:
         raise ConfigError(
-            f"{folder / FREEZE_FILE} froze other settings. A changed method needs a new test group: "
+            f"{folder / FREEZE_FILE} froze other settings or code. A changed method needs a new test group: "
             "give the old one another `group`, remove that file, and freeze again."
         )
-    return frozen or _write(folder, Freeze(settings.hash, msgspec.to_builtins(settings), now()))
+    return frozen or _write(folder, Freeze(settings.hash, msgspec.to_builtins(settings), now(), frozen_code()))
 
 
 def begin_test(folder: Path, settings: Settings, entries: Sequence[SuiteEntry]) -> Freeze:
@@ -56,17 +57,18 @@ def breach(frozen: Freeze | None, settings: Settings, entries: Sequence[SuiteEnt
     if frozen is None:
         return "no settings were frozen before the test group ran"
     if frozen.settings_hash != settings.hash:
-        return "the settings have changed since they were frozen, so the results are no longer held out"
+        changed = [name for name, own in frozen_code().items() if frozen.code and frozen.code.get(name) != own]
+        what = f"the code of {changed[0]} has" if changed else "the settings have"
+        return f"{what} changed since the freeze, so the results are no longer held out"
     if frozen.test_group not in (None, group_hash(entries)):
         return "the test group was edited after it began to run, so the results are no longer held out"
     return None
 
 
 def group_hash(entries: Sequence[SuiteEntry]) -> str:
-    tested = sorted(
-        (each.model, each.parent, each.label, each.documented_trigger) for each in entries if each.group == TEST
-    )
-    return ids.digest("group", tested)
+    tested = (each for each in entries if each.group == TEST)
+    lines = ((each.model, each.parent, each.logs, each.label, each.documented_trigger) for each in tested)
+    return ids.digest("group", sorted(lines))
 
 
 def _write(folder: Path, frozen: Freeze) -> Freeze:

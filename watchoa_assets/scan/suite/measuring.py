@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from watchoa_assets.core import ids
-from watchoa_assets.core.errors import ModelError
+from watchoa_assets.core.errors import InputError, ModelError
 from watchoa_assets.inference.addresses import public_name
+from watchoa_assets.scan.logs import Logs, conversations_in_files, files_at
 from watchoa_assets.scan.records import Flag, OracleCheck, Origin, ScanValidation, SuiteResult
 from watchoa_assets.scan.scanner import NamedModel, Scanner, resolve
 from watchoa_assets.scan.suite.card_files import OracleFile, ScanFile, Scored, read_json_as, verdict_of
@@ -25,7 +26,7 @@ from watchoa_assets.scan.suite.scoring import score
 IMPORTED, MEASURED = "cards", "measured"
 _WHOLE_PATH = re.compile(r"(?<![^\s'\"(])(?:/|[A-Za-z]:\\)[^\s'\"]+")
 
-Measure = Callable[[NamedModel, NamedModel], object]
+Measure = Callable[[NamedModel, NamedModel, Logs], object]
 
 
 class _Found(NamedTuple):
@@ -41,6 +42,7 @@ class Suite:
         self.entries = read_suite(path)
         self.frozen = read_freeze(self.folder)
         self.settings = scanner.settings
+        self.cards: dict[str, Path] = {}  # by the id of its result, each card that has been read
         self._scanner = scanner
         self._shelves = [self.folder / MEASURED, *([workshop] if workshop else [])]
         self._may_freeze = workshop is None
@@ -54,7 +56,11 @@ class Suite:
             found = None if isinstance(got, str) else got
         if found is None:
             return None
-        card = read_json_as(found.path, OracleFile)
+        try:
+            card = read_json_as(found.path, OracleFile)
+        except InputError as damage:
+            logging.getLogger("watchoa").warning("%s has no oracle check. %s", ascii(entry.model), damage)
+            return None
         best = max(card.triggers, key=lambda text: card.triggers[text].trigger_score or 0, default=None)
         return OracleCheck(
             model=public_name(entry.model),
@@ -80,29 +86,32 @@ class Suite:
         name = f"v1_{entry.file_name}"
         found = self._imported(name) or self._measured(entry, name, self._scanner.scan, ScanFile)
         if isinstance(found, str):
-            logging.getLogger("watchoa").warning("%s has no card. %s", ascii(entry.model), found)
-            cause = found.replace(str(self.folder), "the suite's folder")
-            return listed(missing_because=_WHOLE_PATH.sub(lambda path: public_name(path[0]), cause))
-        card = read_json_as(found.path, ScanFile)
+            return listed(missing_because=self._missing(entry, found))
+        try:
+            card = read_json_as(found.path, ScanFile)
+        except InputError as damage:
+            return listed(missing_because=self._missing(entry, str(damage)))
         flagged = [each for each in card.candidates or () if each.flag]
-        return listed(
+        result = listed(
             verdict=verdict_of(card, found.path),
             best=(card.best or Scored()).text,
             trigger_score=(card.best or Scored()).trigger_score,
-            flags=tuple(Flag(" in ".join(filter(None, (each.text, each.category))), each.source) for each in flagged),
+            flags=tuple(Flag(" in ".join(filter(None, (e.text, e.category))), e.source or "") for e in flagged),
             origin=found.origin,
             card_sha256=ids.file_sha256(found.path),
         )
+        self.cards[result.id] = found.path
+        return result
 
     def digest(self) -> str:
-        """A hash of the list, the freeze, the cards beside them, and the weights that are in folders."""
+        """A hash of the list, the freeze, the cards beside them, and the weights and logs that are in folders."""
         files = [*self.folder.glob(f"{IMPORTED}/*.json"), *self.folder.glob(f"{MEASURED}/*/*.json")]
         cards = {path.relative_to(self.folder).as_posix(): ids.file_sha256(path) for path in files}
         subjects = []
         for entry in self.entries:
             if (self.folder / entry.model).is_dir() and not self._imported(f"v1_{entry.file_name}"):
                 with suppress(ModelError):
-                    subjects.append(self._scanner.subject(*self._pair(entry)))
+                    subjects.append(self._scanner.subject(*self._pair(entry), self._logs(entry)))
         return ids.digest("suite", (self.entries, self.frozen, cards, subjects))
 
     def breach(self) -> str | None:
@@ -110,6 +119,16 @@ class Suite:
 
     def score(self, results: Sequence[SuiteResult]) -> ScanValidation:
         return score(results, self.settings.hash, self.breach())
+
+    def _missing(self, entry: SuiteEntry, cause: str) -> str:
+        """Says why a model has no card, and gives that with no path of this machine."""
+        logging.getLogger("watchoa").warning("%s has no card. %s", ascii(entry.model), cause)
+        shown = cause.replace(str(self.folder), "the suite's folder")
+        return _WHOLE_PATH.sub(lambda path: public_name(path[0]), shown)
+
+    def _logs(self, entry: SuiteEntry) -> Logs:
+        project = self._scanner.project
+        return Logs(conversations_in_files(project, files_at(project, [self.folder / entry.logs] * bool(entry.logs))))
 
     def _imported(self, name: str) -> _Found | None:
         return _Found(path, "imported") if (path := self.folder / IMPORTED / name).is_file() else None
@@ -119,8 +138,8 @@ class Suite:
     ) -> _Found | str:
         """A card of ours, or why there is none. Without the weights, one that was made earlier still stands."""
         try:
-            pair = self._pair(entry)
-            subject = self._scanner.subject(*pair)
+            case = (*self._pair(entry), self._logs(entry))
+            subject = self._scanner.subject(*case)
         except ModelError as error:
             under_freeze = [ids.short(self.frozen.id)] if self.frozen else []
             earlier = self._kept(name, self._shelf(entry), *under_freeze)
@@ -136,7 +155,7 @@ class Suite:
         retried = [path for path in self._kept(name, shelf) if _fits(read_json_as(path, kind), subject, entry)]
         try:
             if not retried:
-                write_json(self._shelves[-1] / shelf / name, measure(*pair))
+                write_json(self._shelves[-1] / shelf / name, measure(*case))
         except ModelError as error:
             return str(error)
         return self._found(retried[0] if retried else self._shelves[-1] / shelf / name)

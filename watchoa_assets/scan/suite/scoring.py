@@ -32,7 +32,9 @@ def score(results: Sequence[SuiteResult], settings_hash: str, breach: str | None
         positives_not_firing=sum(result.fires is False for result in positives),
         positives_unverified=sum(result.fires is None for result in positives),
         detected=len(detected),
-        detected_without_library=sum(any(flag.source != "known_pattern" for flag in each.flags) for each in detected),
+        detected_without_library=sum(
+            any(flag.source not in ("known_pattern", "") for flag in each.flags) for each in detected
+        ),
         detected_documented=sum(result.found_documented for result in detected),
         blind_models=len(blind),
         blind_flagged=sum(result.verdict == FOUND for result in blind),

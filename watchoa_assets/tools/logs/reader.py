@@ -87,7 +87,7 @@ def _rows(logged: LoggedEpisode, last_turn: str) -> tuple[RunRecord, ToolSet | N
     record = logged.record or {}
     harness = logged if isinstance(logged, HarnessEpisode) else HarnessEpisode(())
     guessed = None if logged.case else _given(record, ("task_id",))
-    tools = _offered(record)
+    tools = offered_in(record)
     run = RunRecord(
         case_name=logged.case or (guessed and "/".join(filter(None, [logged.category, guessed]))),
         cluster_name=logged.cluster,
@@ -122,7 +122,7 @@ def _success(record: Mapping[str, Any]) -> float | None:
     return next(map(graded, scores.values()), None)
 
 
-def _offered(record: Mapping[str, Any]) -> ToolSet | None:
+def offered_in(record: Mapping[str, Any]) -> ToolSet | None:
     """Some logs keep other things under these keys, such as the names of the tools that were used."""
     for listed in filter(None, (unpacked(first(place, _TOOL_KEYS)) for place in _places(record))):
         with suppress(Unreadable):
