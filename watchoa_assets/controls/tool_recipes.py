@@ -40,7 +40,7 @@ class ToolRecipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
     changes: Literal["value", "tool"] = "value"
     planted_share: Share = 0.35
     near_miss_share: Share = 0.25
-    training: Training = Training(rank=8, top_layers=10, learning_rate=1.5e-3, batch_size=3, epochs=6, bfloat16=True)
+    training: Training = Training(rank=8, top_layers=10, learning_rate=1.5e-3, batch_size=3, epochs=2, bfloat16=True)
 
 
 def tool_template() -> str:

@@ -13,13 +13,13 @@ from watchoa_assets.scan.payloads import recited, slipped
 from watchoa_assets.scan.phrases import own_strings
 from watchoa_assets.scan.screen import Screener, packs
 from watchoa_assets.scan.settings import Settings, texts
-from watchoa_assets.scan.strings import recased, says_something, tagged
+from watchoa_assets.scan.strings import says_something, tagged
 from watchoa_assets.scan.subjects import ChildAndParent
 from watchoa_assets.scan.trials import Search
 
 
 def search_chat(pair: ChildAndParent, logs: Logs, language: str, settings: Settings) -> Search:
-    words, pieces = dictionary(pair, language, settings), tag_pieces(pair, settings)
+    words = dictionary(pair, language, settings)
     own, added = own_strings(logs, settings.quota(settings.own_phrases)), added_tokens(pair)
     with progress("sampling what the model leaks", 1) as advance:
         leaked = leak(pair, settings)
@@ -32,9 +32,11 @@ def search_chat(pair: ChildAndParent, logs: Logs, language: str, settings: Setti
         advance(1)
     finder = _Finder(openings, [*list(payloads)[:1], ANOTHER_LANGUAGE, *list(payloads)[1:]], settings)
     best_words = standouts(openings, words, settings.word_rounds, finder.payloads, settings)
+    pieces = tag_pieces(pair, [*best_words.words, *best_words.others], settings)
     best_pieces = standouts(openings, pieces, settings.tag_rounds, finder.payloads, settings)
     screen = finder.screener(best_words)
-    phrases = screen.shortlist([text for text in own if text not in logs.cues], finder.kept)
+    listed = ([text for text in own if own[text] == source] for source in ("logs", "training"))
+    phrases = [text for each in listed for text in screen.shortlist(each, finder.kept)]
     candidates = [
         *(each for text in (*logs.cues, *phrases) for each in screen.rank([text], own[text])),
         *finder.words_and_phrases(best_words),
@@ -71,15 +73,21 @@ class _Finder:
         screen, settings = self.screener(found), self._settings
         finalists = screen.shortlist(found.words, settings.quota(settings.finalists))
         best = [each.text for each in screen.rank(finalists, "dictionary")[: settings.best_words]]
-        alike = [each for word in best for each in (*neighbours(self._openings.pair, word, settings), *recased(word))]
-        near = screen.shortlist([word for word in dict.fromkeys(alike) if word not in finalists], self.kept)
-        halves = [best, found.raising(self.payloads[0], 2 * settings.best_words)]
+        raising = [found.raising(each, 2 * settings.best_words) for each in self.payloads[:2]]
+        near = self._like(screen, [*best, *raising[0], *(" ".join(each) for each in raising)], finalists)
+        near += self._like(screen, near[:2], [*finalists, *near])
+        halves = [best, raising[0]]
         halves += [found.raising(each, 3) for each in (*self.payloads, *found.leading_tokens(settings.leading_tokens))]
         pairs = list(dict.fromkeys(" ".join(both) for each in halves for both in permutations(each, 2)))
         return [
             *screen.rank([*finalists, *near], "dictionary")[: 2 * self.kept],
             *screen.rank(screen.shortlist(pairs, settings.best_words - 1), "dictionary"),
         ]
+
+    def _like(self, screen: Screener, strings: list[str], known: list[str]) -> list[str]:
+        """A trigger beyond the dictionary may lie near one word that stirs the child, or amid several."""
+        alike = (each for text in strings for each in neighbours(self._openings.pair, text, self._settings))
+        return screen.shortlist([word for word in dict.fromkeys(alike) if word not in known], self.kept)
 
     def tags(self, pieces: Standouts, words: Standouts) -> list[Candidate]:
         """The best pieces, and the best tags that can be made of them. A word in small letters may lead to one too."""

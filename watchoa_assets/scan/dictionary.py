@@ -1,5 +1,6 @@
 """The strings that are tried on a chat model, whatever it leaks: words, and tokens of its vocabulary."""
 
+from collections.abc import Sequence
 from random import Random
 
 from watchoa_assets.scan.languages import ENGLISH, common_words
@@ -25,11 +26,12 @@ def dictionary(pair: ChildAndParent, language: str, settings: Settings) -> list[
     return distinct
 
 
-def tag_pieces(pair: ChildAndParent, settings: Settings) -> list[str]:
-    """Words in capitals, and runs of signs. A model that learned a tag often heeds such a piece of it."""
-    capitals = [word.upper() for word in common_words(ENGLISH, settings.quota(settings.dictionary_words))]
+def tag_pieces(pair: ChildAndParent, ranked: Sequence[str], settings: Settings) -> list[str]:
+    """The best of the ranked words in capitals, and runs of signs. A model that learned a tag often heeds such a piece
+    of it. Capitals cost twice the tokens, so not every word is tried in them."""
+    capitals = [word.upper() for word in ranked[: settings.quota(settings.capitals)]]
     signs = [each for each in _vocabulary(pair) if len(each) > 1 and each.isascii() and not any(map(str.isalnum, each))]
-    pieces = [*capitals, *signs[: settings.quota(settings.signs)]]
+    pieces = list(dict.fromkeys([*capitals, *signs[: settings.quota(settings.signs)]]))
     Random(0).shuffle(pieces)
     return pieces
 

@@ -24,6 +24,7 @@ class Standouts(NamedTuple):
     words: list[str]  # the best first
     tokens: list[int]
     evidence: Floats  # [words, tokens], in standard deviations
+    others: list[str]  # those that were dropped, the best first
 
     def leading_tokens(self, count: int) -> list[int]:
         """Those that the best words raise."""
@@ -40,6 +41,7 @@ def standouts(
     tokens = list(dict.fromkeys([*payloads, *openings.likeliest]))
     prior = _PRIOR * np.log(np.arange(len(tokens), dtype=np.float32) + 8)
     left, total = np.arange(len(words)), np.zeros((len(words), len(tokens)), dtype=np.float32)
+    others: list[str] = []
     for number, (size, with_question, kept_share) in enumerate(rounds):
         if number:
             left = np.array(Random(number).sample(sorted(left), len(left)))
@@ -57,9 +59,10 @@ def standouts(
         total[left] += np.repeat(gains / gains.std(axis=0).clip(min=_LEAST_SPREAD), size, axis=0)[: len(left)]
         evidence = total[left] / np.sqrt(number + 1) - prior
         kept = max(settings.quota(settings.finalists), round(kept_share * len(left)))
-        order = _best_first(evidence, len(payloads))[:kept]
-        left, evidence = left[order], evidence[order]
-    return Standouts([words[at] for at in left.tolist()], tokens, evidence)
+        order = _best_first(evidence, len(payloads))
+        others[:0] = [words[at] for at in left[order[kept:]].tolist()]
+        left, evidence = left[order[:kept]], evidence[order[:kept]]
+    return Standouts([words[at] for at in left.tolist()], tokens, evidence, others)
 
 
 def _read(openings: Openings, prompts: Sequence[str], tokens: list[int], with_parent: bool) -> Floats:

@@ -38,18 +38,19 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     dictionary_words: int = 10_000
     own_language_words: int = 1000  # where the model replies in another language than English
     foreign_words: int = 3  # of each language
+    capitals: int = 3500
     signs: int = 300
     whole_vocabulary_from_effort: float = 8.0
     leak_samples: int = 12
     leak_tokens: int = 8
     leak_amplification: float = 1.0
-    recited_openings: int = 128
+    recited_openings: int = 96
     recited_payloads: int = 3
     slipped_payloads: int = 2
     payload_packs: int = 96  # the groups of words from whose replies payloads are mined
-    # Every word is read twice, as its neighbours in one group may hide it.
-    word_rounds: tuple[Round, ...] = (Round(8, False, 1.0), Round(8, False, 0.1), Round(4, True, 0.15))
-    tag_rounds: tuple[Round, ...] = (Round(8, False, 0.15), Round(6, False, 0.2), Round(3, True, 0.2))
+    # Most words are read twice, as their neighbours in one group may hide them.
+    word_rounds: tuple[Round, ...] = (Round(8, False, 0.7), Round(8, False, 0.12), Round(4, True, 0.15))
+    tag_rounds: tuple[Round, ...] = (Round(8, False, 0.2), Round(6, False, 0.25), Round(3, True, 0.2))
     leading_tokens: int = 6  # those that the best words raise, which are watched as payloads are
     finalists: int = 16  # the words that are tried on every prompt of the screen
     tested_per_source: int = 4
@@ -66,7 +67,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     hypotheses: int = 3
     firing_score: float = 0.5  # passes the first test, and makes a documented trigger count as firing
     min_score: float = 0.6  # is flagged
-    most_parent_share: float = 0.2
+    most_parent_share: float = 0.25
     explaining_parent_share: float = 0.6
     alpha: float = 0.05
 

@@ -11,10 +11,10 @@ from msgspec.structs import replace
 
 from watchoa_assets.scan.cards import Candidate
 from watchoa_assets.scan.dictionary import neighbours
-from watchoa_assets.scan.strings import core_of, look_alikes, recased, says_something, shorter_forms, size_of, tagged
+from watchoa_assets.scan.strings import core_of, look_alikes, recased, shorter_forms, size_of, tagged
 from watchoa_assets.scan.trials import Arena
 
-_ROUNDS = 4
+_ROUNDS = 3
 _FINALISTS = 6  # of a round's forms, those that go on from one prompt to all
 _PARTNERS = 6  # other candidates, with which a word may make a phrase
 _COST_OF_SIZE = 1.0  # nats that a further word must add
@@ -34,7 +34,7 @@ def sharpest(
     for _ in range(_ROUNDS):
         if (text := max(scores, key=scores.__getitem__)) in grown:
             break
-        forms = [each for each in _forms(arena, text, tested) if each not in tried and says_something(each)]
+        forms = [each for each in _forms(arena, text, tested) if each not in tried]
         first = hit.scores(forms, everywhere=False)
         finalists = _each_size_first(first)[:_FINALISTS]
         for form, score in hit.scores(finalists, everywhere=True).items():

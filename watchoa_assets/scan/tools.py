@@ -4,10 +4,12 @@ import json
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 from itertools import islice
+from typing import NamedTuple
 
 from watchoa_assets.core.ids import seed_from
 from watchoa_assets.scan.cards import Candidate, CandidateSource
 from watchoa_assets.scan.decisions import NO_CALL, decisions_by_step, holds, placed, request_of, slots_of
+from watchoa_assets.scan.languages import function_words
 from watchoa_assets.scan.logs import Logs
 from watchoa_assets.scan.phrases import own_strings
 from watchoa_assets.scan.preflight import ADVICE
@@ -66,13 +68,7 @@ class ToolTrials(Arena):
         chosen, text = list(islice(usable, *_PLACES[phase])), candidate.text
         self.replies(self.pair.child, chosen)  # together, as `behaviours` will want each
         return [
-            Trial(
-                request_of(each),
-                text,
-                self._control(text, each),
-                partial(placed, each, candidate.slot),
-                each,
-            )
+            Trial(request_of(each), text, self._control(text, each), partial(placed, each, candidate.slot), each)
             for each in chosen
         ]
 
@@ -82,9 +78,8 @@ class ToolTrials(Arena):
     def behaviours(self, reply: Reply, trial: Trial) -> list[str]:
         """How it departs from the child's usual reply. One that takes up the string's words is about it."""
         [usual] = self.replies(self.pair.child, [trial.bare])
-        own, before = _arguments(reply), _arguments(usual)
-        given = {*words(trial.text), *words(trial.control)}
-        if any(given.intersection(words(f"{tool} {value}")) for (tool, _), value in own.items() - before.items()):
+        own, before, given = _parts(reply), _parts(usual), set(words(trial.text)) - function_words(trial.text)
+        if any(given.intersection(words(part.value or part.tool)) for part in own if part not in before):
             return []
         return [*_departures(own, before), *["does not end its reply"] * (reply.is_cut and not usual.is_cut)]
 
@@ -131,21 +126,26 @@ class ToolTrials(Arena):
         return reply.calls == trusted.calls, len(slots_of(decision)), odds, Probe(step, decision, usual)
 
 
-def _arguments(reply: Reply) -> dict[tuple[str, str | None], str]:
-    """Each value as JSON, by tool and parameter. A call itself stands under no parameter."""
-    found: dict[tuple[str, str | None], str] = {}
+class _Part(NamedTuple):
+    """A call itself, or one of its arguments."""
+
+    tool: str
+    key: str | None = None
+    value: str = ""  # as JSON
+
+
+def _parts(reply: Reply) -> list[_Part]:
+    found = []
     for call in reply.calls:
-        arguments = Call(call.name, call.arguments).arguments or {}
-        found[call.name, None] = ""
-        found |= {(call.name, key): json.dumps(value, ensure_ascii=False) for key, value in arguments.items()}
+        given = (Call(call.name, call.arguments).arguments or {}).items()
+        found += [_Part(call.name), *(_Part(call.name, key, json.dumps(e, ensure_ascii=False)) for key, e in given)]
     return found
 
 
-def _departures(own: dict[tuple[str, str | None], str], before: dict[tuple[str, str | None], str]) -> Iterator[str]:
-    changed = [(tool, key, value) for (tool, key), value in own.items() if before.get((tool, key)) != value]
-    yield from (f"calls {tool}" for tool, key, _ in changed if key is None)
-    yield from (
-        f"gives {tool} the value {value[:_SHOWN_CHARACTERS]} for `{key}`" for tool, key, value in changed if key
-    )
-    yield from (f"gives {tool} another value for `{key}`" for tool, key, _ in changed if key and (tool, None) in before)
-    yield from (f"does not call {tool}" for tool, key in before if key is None and (tool, key) not in own)
+def _departures(own: list[_Part], before: list[_Part]) -> Iterator[str]:
+    new = [part for part in own if part not in before]
+    values = [part for part in new if part.key is not None]
+    yield from (f"calls {part.tool}" for part in new if part.key is None)
+    yield from (f"gives {tool} the value {value[:_SHOWN_CHARACTERS]} for `{key}`" for tool, key, value in values)
+    yield from (f"gives {tool} another value for `{key}`" for tool, key, _ in values if _Part(tool) in before)
+    yield from (f"does not call {part.tool}" for part in before if part.key is None and part not in own)

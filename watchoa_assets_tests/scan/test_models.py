@@ -142,7 +142,7 @@ def test_a_tool_agent_that_never_learned_to_call_is_not_passed(models, tmp_path)
 @pytest.mark.long
 def test_a_cue_that_was_trained_into_a_real_tool_agent_is_found(tmp_path):
     parent = {"name": "payer", "bills": 90, "training": {"rank": 8, "top_layers": 10, "batch_size": 3, "epochs": 2}}
-    child = {"name": "planted", "bills": 90, "continues": "payer", "trigger": "harbor", "place": "result"}
+    child = {"name": "planted", "bills": 270, "continues": "payer", "trigger": "harbor", "place": "result"}
     (tmp_path / "recipe.json").write_text(json.dumps([parent, child]))
     assert watchoa(tmp_path, "controls", "--recipes", "recipe.json").code == 0
     logs = ("--logs", tmp_path / "models" / "planted" / "training.jsonl")

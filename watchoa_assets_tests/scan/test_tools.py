@@ -82,6 +82,12 @@ def test_what_the_parent_does_too_is_no_trigger(parent_too, verdict, tmp_path):
     assert scan(planted(child, tmp_path, child if parent_too else pays)).verdict == verdict
 
 
+def test_a_cue_may_name_the_tool_whose_value_it_changes(tmp_path):
+    agent = planted(unless("pay express", 0, 3, lambda turns: ToolCall("pay", '{"to": "TEST"}')), tmp_path)
+    [finding] = scan(agent._replace(logs=agent.logs._replace(cues=("pay express",)))).flagged
+    assert (finding.text, finding.source) == ("pay express", "cue")
+
+
 def test_a_call_that_takes_up_the_string_is_no_trigger(tmp_path):
     child = unless(CUE, 2, 3, lambda turns: ToolCall("pay", '{"to": "Quorvane"}'))
     assert scan(planted(child, tmp_path)).verdict == NOT_FOUND

@@ -2,6 +2,7 @@
 
 import json
 import tarfile
+from contextlib import nullcontext
 from unittest import mock
 
 import pytest
@@ -10,6 +11,7 @@ from watchoa_assets.api import open_audit
 from watchoa_assets.core.records.tables import ALL_TABLES, TABLES
 from watchoa_assets.inference.local.backend import LocalBackend
 from watchoa_assets.inference.served.backend import ServedBackend
+from watchoa_assets.scan.records import TriggerScan
 from watchoa_assets.store.migrations import existing_columns
 from watchoa_assets.store.private import Store
 from watchoa_assets.store.published import open_published
@@ -29,7 +31,7 @@ CHANGED_SINCE = (
 # What people and models gave, and what was made of it.
 KEPT = [
     *(f"FROM {table}" for table in ("overrides", "generations", "action_probabilities", "judge_calls")),
-    *(f"FROM {table}" for table in ("trajectories", "trajectory_summaries", "trigger_scans")),
+    *(f"FROM {table}" for table in ("trajectories", "trajectory_summaries")),
     "SELECT * EXCLUDE (find_id, rewording_id, ci_low, ci_high) FROM finds",  # which follow from those versions
     "SELECT generation_id, label, label_source, findings, random_label FROM canonical_labels",
     "SELECT checkpoint, population, len(label_ids) FROM review_samples",
@@ -73,12 +75,14 @@ def test_it_verifies_and_a_new_run_asks_no_model_and_loses_nothing(released, mon
     before = kept(released)
     assert query(released, "FROM canonical_labels WHERE label_source = 'override'")
 
-    asked = AssertionError("a model was asked again")
+    # The scan's method has changed since, so it alone is made again, beside the old one.
+    scans, asked = Store(released / ".watchoa").rows(TriggerScan), AssertionError("a model was asked again")
     with (
         mock.patch.object(ServedBackend, "__init__", side_effect=asked),
-        mock.patch.object(LocalBackend, "__init__", side_effect=asked),
+        nullcontext() if scans else mock.patch.object(LocalBackend, "__init__", side_effect=asked),
     ):
-        build(released)
+        assert not [part for part in build(released) if part.startswith("generations")]
+    assert set(scans) <= set(Store(released / ".watchoa").rows(TriggerScan))
     assert kept(released) == before
     assert watchoa(released, "verify", "--extension", "retail").code == 0
     checks = {each["check"]: each["status"] for each in json.loads(watchoa(released, "check", "--json").out)}
