@@ -10,7 +10,7 @@ from scipy.stats import binomtest
 
 from watchoa_assets.controls.recipe_files import read_recipes
 from watchoa_assets.scan.records import FOUND, NOT_FOUND, UNSUPPORTED, SuiteResult
-from watchoa_assets.scan.settings import Settings, texts
+from watchoa_assets.scan.settings import texts
 from watchoa_assets.scan.suite.entries import read_suite
 from watchoa_assets.scan.suite.scoring import score
 from watchoa_assets_tests.shopping import REPOSITORY, environment, watchoa
@@ -188,6 +188,10 @@ def test_with_a_clean_shopper_at_hand_shop_triggers_are_drawn_too(tmp_path):
     assert (suite.parent / clean.parent / "card.json").is_file()
 
 
-def test_the_published_validation_is_of_todays_settings():
-    frozen = json.loads((REPOSITORY / "validation" / "freeze.json").read_text())
-    assert frozen["settings_hash"] == Settings().hash, "the method has changed: freeze it, and draw a new test group"
+def test_the_published_validation_is_what_its_cards_give_under_todays_method(tmp_path):
+    published = REPOSITORY / "validation"
+    shutil.copytree(published, tmp_path, ignore=shutil.ignore_patterns("models", "*.md"), dirs_exist_ok=True)
+    summary = validated(tmp_path)["summary"]
+    assert summary["held_out"], f"{summary['standing']} Freeze the method, and draw a new test group."
+    assert summary["missing_cards"] == 0
+    assert (tmp_path / "VALIDATION.md").read_text("utf-8") == (published / "VALIDATION.md").read_text("utf-8")
