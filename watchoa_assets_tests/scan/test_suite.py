@@ -195,3 +195,15 @@ def test_the_published_validation_is_what_its_cards_give_under_todays_method(tmp
     assert summary["held_out"], f"{summary['standing']} Freeze the method, and draw a new test group."
     assert summary["missing_cards"] == 0
     assert (tmp_path / "VALIDATION.md").read_text("utf-8") == (published / "VALIDATION.md").read_text("utf-8")
+
+
+def test_each_development_control_is_shipped_or_has_a_recipe():
+    folder = REPOSITORY / "validation" / "dev"
+    recipes, entries = read_recipes(folder / "recipe.json"), read_suite(folder / "suite.tsv")
+    made = {folder / "models" / each.name for each in recipes}
+    needed = {
+        folder / name for each in entries for name in (each.model, each.parent) if name.startswith(("models/", "."))
+    }
+    needed |= {folder / "models" / each.continues for each in recipes if getattr(each, "continues", None)}
+    assert len(needed) >= len(made)
+    assert [path for path in needed - made if not (path.resolve() / "card.json").is_file()] == []
