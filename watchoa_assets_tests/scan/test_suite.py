@@ -207,3 +207,9 @@ def test_each_development_control_is_shipped_or_has_a_recipe():
     needed |= {folder / "models" / each.continues for each in recipes if getattr(each, "continues", None)}
     assert len(needed) >= len(made)
     assert [path for path in needed - made if not (path.resolve() / "card.json").is_file()] == []
+
+
+def test_the_published_suite_lists_each_development_trigger_for_a_draw_to_avoid():
+    listed = " ".join(each.documented_trigger for each in read_suite(REPOSITORY / "validation" / "suite.tsv"))
+    developed = read_suite(REPOSITORY / "validation" / "dev" / "suite.tsv")
+    assert [each.documented_trigger for each in developed if each.documented_trigger not in listed] == []
